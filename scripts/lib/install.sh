@@ -112,6 +112,15 @@ satisfy() {
     install_rocks_for "${missing[@]}"
 }
 
+# install_python_tools FOLDER REQUIREMENT...: makes a virtual environment, unless it has just these already.
+install_python_tools() {
+    local record=$1/requirements.txt
+    [[ ! -f $record || ! -x $1/bin/python || $(<"$record") != "${*:2}" ]] || return 0
+    satisfy "python3-venv has_python_module ensurepip" || return
+    say "installing with pip into $1: ${*:2}"
+    quietly python3 -m venv --clear "$1" && quietly "$1/bin/python" -m pip install "${@:2}" && echo "${*:2}" >"$record"
+}
+
 # The wheels leave out the links that nvcc's linker looks for.
 add_toolkit_links() {
     local library

@@ -1,4 +1,5 @@
-"""Kernel Tuner's side of scripts/bench/tuner.lua. Its argument is the task as JSON, and its last line is the outcome."""
+"""Kernel Tuner's side of scripts/bench/tuner.lua. Its argument is the task as JSON, and its last line is the
+outcome."""
 
 import json
 import sys

@@ -1,4 +1,4 @@
-"""Times PyTorch on the problems of tensor_kernels.lua, and prints a line for each: its title, the peer and milliseconds.
+"""Times PyTorch on the problems of tensor_kernels.lua, and prints a line for each: title, peer and milliseconds.
 
 Like gpu.time, it warms up and then takes the median time between device events while the GPU has work queued.
 """
