@@ -17,7 +17,7 @@ static void append_span(Text *listing, const char *prefix, const char *start, co
 }
 
 // An instruction is "/*0040*/ TEXT ; /* LOW WORD */", and then "/* HIGH WORD */" on a line of its own.
-static void condense(const char *output, Text *listing) {
+void disassembly_condense(const char *output, Text *listing) {
     static const char position[] = "//## File \".nv_debug_ptx_txt\", line ";
     static const char section[] = ".text.";
     unsigned long ptx_line = 0;
@@ -80,7 +80,7 @@ static bool disassemble(Job *job, const ModuleImage *image, Text *listing, Error
     if (!output.accepted)
         return fail(error, ERROR_UNAVAILABLE, "%s cannot read the machine code of %s; a newer one may: %.500s",
                     nvdisasm, image->name, output.log);
-    condense(output.log, listing);
+    disassembly_condense(output.log, listing);
     return true;
 }
 

@@ -9,3 +9,6 @@
 //     I PTX_LINE CONTROL TEXT  an instruction; CONTROL is its bits from 105 up, in hexadecimal
 // The image has PTX, which is assembled again if its cubin is missing or does not say where instructions came from.
 bool compile_disassemble(const ModuleImage *image, Text *listing, Error *error);
+
+// Appends that listing for what nvdisasm printed.
+void disassembly_condense(const char *output, Text *listing);

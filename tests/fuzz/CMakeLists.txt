@@ -6,6 +6,7 @@ target_include_directories(fuzz PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(fuzz PRIVATE FUZZ_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(fuzz PRIVATE bind PkgConfig::LUA)
 target_link_options(fuzz PRIVATE -Wl,--wrap=sendmsg) # see targets/remote.c
+target_link_options(fuzz PRIVATE -Wl,--wrap=compile_disassemble) # see targets/listing.c
 if(LUNAWARP_SANITIZE MATCHES "fuzzer-no-link")
     target_sources(fuzz PRIVATE libfuzzer.c)
     target_link_options(fuzz PRIVATE -fsanitize=fuzzer)

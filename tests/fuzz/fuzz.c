@@ -2,6 +2,8 @@
 
 #include "sim/sim.h"
 
+#include <ctype.h>
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,9 +32,9 @@ void append_any(Text *text, const char *words, Dice *dice) {
 }
 
 const FuzzTarget *target_named(const char *name) {
-    static const FuzzTarget *const targets[] = {&ptx_target,    &native_target, &module_target,
-                                                &source_target, &remote_target, &printf_target,
-                                                &data_target,   &dwarf_target,  &adapter_target};
+    static const FuzzTarget *const targets[] = {&ptx_target,     &native_target,  &module_target,     &source_target,
+                                                &remote_target,  &printf_target,  &data_target,       &dwarf_target,
+                                                &adapter_target, &listing_target, &adjustments_target};
     for (size_t i = 0; i < LENGTH_OF(targets); i++)
         if (strcmp(targets[i]->name, name) == 0) return targets[i];
     fprintf(stderr, "there is no fuzz target '%s'\n", name);
@@ -72,6 +74,20 @@ void overwrite_number(Text *text, size_t start, size_t length, Dice *dice) {
     memcpy(&number, place, width);
     number = roll(dice, 2) ? number + roll(dice, 17) - 8 : roll_edge(dice);
     memcpy(place, &number, width);
+}
+
+void change_number(Text *input, uint64_t number, Dice *dice) {
+    size_t start = roll(dice, input->length + 1);
+    while (start < input->length && !(isdigit((unsigned char)input->bytes[start]) && start > 0 &&
+                                      !isalnum((unsigned char)input->bytes[start - 1])))
+        start++;
+    size_t end = start;
+    while (end < input->length && isdigit((unsigned char)input->bytes[end]))
+        end++;
+    Text digits = {0};
+    text_format(&digits, "%" PRId64, (int64_t)number);
+    text_splice(input, start, end - start, digits.bytes, digits.length);
+    text_free(&digits);
 }
 
 void discard_output(void *user, const char *bytes, size_t length) {

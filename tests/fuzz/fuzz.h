@@ -26,7 +26,7 @@ typedef struct {
 } FuzzTarget;
 
 extern const FuzzTarget ptx_target, native_target, module_target, source_target, remote_target, printf_target,
-    data_target, dwarf_target, adapter_target;
+    data_target, dwarf_target, adapter_target, listing_target, adjustments_target;
 
 // Exits if there is none.
 const FuzzTarget *target_named(const char *name);
@@ -40,6 +40,8 @@ void text_splice(Text *text, size_t start, size_t removed, const void *added, si
 void insert_any(Text *text, const char *const *words, size_t count, Dice *dice);
 // Changes a little-endian number somewhere among these bytes, a little or to an edge.
 void overwrite_number(Text *text, size_t start, size_t length, Dice *dice);
+// Replaces a decimal number somewhere in the text.
+void change_number(Text *input, uint64_t number, Dice *dice);
 
 // Gives the input to the function that targets/NAME.lua returns. `state` starts as NULL, and is kept.
 struct lua_State;

@@ -1,11 +1,9 @@
 -- An input is what an editor sends while the kernel of debugged.lua stands still. Unless it starts with a header of its
 -- own, each line is a request's command and arguments.
-local resources = ...
-local here = debug.getinfo(1, "S").source:match "^@(.*)/"
-package.path = ("%s/lua/?.lua;%s/lua/?/init.lua;%s/?.lua;%s"):format(resources, resources, here, package.path)
 local Adapter = require "lunawarp.debug.adapter"
 local Session = require "lunawarp.debug.session"
 local debugged = require "debugged"
+local require_clear = require "require_clear"
 local json = require "dkjson"
 
 local engine = debugged.engine()
@@ -32,7 +30,7 @@ return function(input)
     local length, text = message:match "^Content%-Length: (%d+)\r\n\r\n(.*)$"
     assert(tonumber(length) == #text and utf8.len(text), message)
     local reply = assert(json.decode(text))
-    debugged.require_clear(reply.message or reply.body and reply.body.output or "")
+    require_clear(reply.message or reply.body and reply.body.output or "")
     if reply.type == "response" then
       assert(is_waiting, "a request is answered twice")
       is_waiting = false

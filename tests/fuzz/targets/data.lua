@@ -1,7 +1,5 @@
 -- An input is a line such as "csv type=int skip=1", and then a file. It must be refused with a clear message, or give
 -- a buffer that can be saved in that format and read back the same.
-local resources = ...
-package.path = ("%s/lua/?.lua;%s/lua/?/init.lua;%s"):format(resources, resources, package.path)
 local gpu = require "lunawarp"
 local native = require "lunawarp.native"
 

@@ -1,4 +1,4 @@
--- The launch that dwarf.lua and adapter.lua debug, and what they require of errors.
+-- The launch that dwarf.lua and adapter.lua debug.
 local gpu = require "lunawarp"
 local native = require "lunawarp.native"
 
@@ -29,13 +29,6 @@ local out = gpu.zeros("int", 34)
 
 function debugged.engine()
   return native.debug_launch(debugged.kernel(1, 34, 34 * 4), out)
-end
-
---- A refusal is fine, but not an error of Lua's own.
-function debugged.require_clear(message)
-  for _, pattern in ipairs { "lunawarp/[%w_/]+%.lua:%d+:", "bad argument #", "^attempt to" } do
-    assert(not message:find(pattern), message)
-  end
 end
 
 return debugged

@@ -1,9 +1,6 @@
 // The debugger's two readers, whose targets are dwarf.lua and adapter.lua.
 #include "fuzz.h"
 
-#include <ctype.h>
-#include <inttypes.h>
-
 static void run_dwarf(const char *input, size_t length) {
     static struct lua_State *state;
     run_in_lua(&state, "dwarf", input, length);
@@ -12,21 +9,6 @@ static void run_dwarf(const char *input, size_t length) {
 static void run_adapter(const char *input, size_t length) {
     static struct lua_State *state;
     run_in_lua(&state, "adapter", input, length);
-}
-
-// Both inputs are text in which most of the meaning lies in numbers.
-static void change_number(Text *input, uint64_t number, Dice *dice) {
-    size_t start = roll(dice, input->length + 1);
-    while (start < input->length && !(isdigit((unsigned char)input->bytes[start]) && start > 0 &&
-                                      !isalnum((unsigned char)input->bytes[start - 1])))
-        start++;
-    size_t end = start;
-    while (end < input->length && isdigit((unsigned char)input->bytes[end]))
-        end++;
-    Text digits = {0};
-    text_format(&digits, "%" PRId64, (int64_t)number);
-    text_splice(input, start, end - start, digits.bytes, digits.length);
-    text_free(&digits);
 }
 
 static void mutate_dwarf(Text *input, Dice *dice) {

@@ -1,16 +1,14 @@
 -- An input is the DWARF sections for the kernel of debugged.lua, in PTX. With them, the debugger steps through it and
 -- shows all that it can.
-local resources = ...
-local here = debug.getinfo(1, "S").source:match "^@(.*)/"
-package.path = ("%s/lua/?.lua;%s/lua/?/init.lua;%s/?.lua;%s"):format(resources, resources, here, package.path)
 local Session = require "lunawarp.debug.session"
 local debugged = require "debugged"
+local require_clear = require "require_clear"
 
 local engine = debugged.engine()
 
 local function try(...)
   local ok, outcome = pcall(...)
-  if not ok then debugged.require_clear(outcome) end
+  if not ok then require_clear(outcome) end
   return ok and outcome
 end
 

@@ -28,10 +28,14 @@ static lua_State *start_lua(const char *name) {
     lua_State *L = luaL_newstate();
     REQUIRE(L && resource_folder());
     luaL_openlibs(L);
+    lua_getglobal(L, "package");
+    lua_getfield(L, -1, "path");
+    lua_pushfstring(L, "%s/lua/?.lua;%s/lua/?/init.lua;%s/targets/?.lua;%s", resource_folder(), resource_folder(),
+                    FUZZ_FOLDER, lua_tostring(L, -1));
+    lua_setfield(L, -3, "path");
     luaL_requiref(L, "lunawarp.native", luaopen_lunawarp_native, false);
     REQUIRE(luaL_loadfile(L, lua_pushfstring(L, "%s/targets/%s.lua", FUZZ_FOLDER, name)) == LUA_OK);
-    lua_pushstring(L, resource_folder());
-    call(L, 1, 1);
+    call(L, 0, 1);
     lua_sethook(L, count_step, LUA_MASKLINE, 0);
     return L;
 }

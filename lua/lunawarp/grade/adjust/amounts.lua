@@ -3,6 +3,8 @@ local times = require "lunawarp.grade.adjust.times"
 
 local amounts = {}
 
+local LARGEST = 1e6 -- more is an id or a time in the wrong column, and its products could wrap around
+
 ---@class lunawarp.grade.Amount
 ---@field value number
 ---@field is_percent boolean
@@ -15,7 +17,9 @@ local function split(text)
   local digits, unit = text:gsub("\u{2212}", "-"):lower():match "^([+-]?[%d.,]+)%s*(.*)$"
   if not digits or digits:find "^[+-]?[1-9]%d?%d?,%d%d%d$" then return nil, "" end
   local exponent = unit:match "^e[+-]?%d%d?$"
-  return tonumber(digits:gsub(",", ".") .. (exponent or "")), exponent and "" or unit
+  local number = tonumber(digits:gsub(",", ".") .. (exponent or ""))
+  if not number or number > LARGEST or number < -LARGEST then return nil, "" end
+  return number, exponent and "" or unit
 end
 
 ---@param text string "4.5", "4,5" or "10%"
