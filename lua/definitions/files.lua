@@ -22,6 +22,7 @@
 ---@field decode_zip fun(bytes: string): lunawarp.Zip?, string?
 ---@field write_zip fun(path: string, files: { name: string, contents: string, is_executable: boolean? }[])
 ---@field open_locked fun(path: string, is_private: boolean?): file*?
+---@field changed_at fun(path: string): integer? in nanoseconds, where lfs has only seconds
 ---@field set_mode fun(path: string, octal: string)
 ---@field sync_file fun(file: file*): boolean?, string?
 ---@field truncate_file fun(file: file*, length: integer): boolean?, string?

@@ -20,6 +20,7 @@
 ---@field name? string for messages
 ---@field input? string
 ---@field inherit_stdio? boolean
+---@field terminal? integer with that, the descriptor that it prints to
 ---@field own_session? boolean even with that, Ctrl-C does not reach it
 ---@field channel? boolean gives the child a socket to us, as descriptor 3
 ---@field time_limit? number seconds
@@ -41,6 +42,7 @@
 ---@field send fun(self: lunawarp.Process, bytes: string): boolean
 ---@field receive fun(self: lunawarp.Process, seconds?: number): string?, "closed"|"timeout"|nil
 ---@field kill fun(self: lunawarp.Process, signal?: integer)
+---@field interrupt fun(self: lunawarp.Process) Ctrl-C for it and its group; only with `own_session`
 ---@field finish fun(self: lunawarp.Process): lunawarp.ProcessResult closes the channel, and waits
 
 ---@class lunawarp.Protections
@@ -54,7 +56,9 @@
 ---@class lunawarp.native
 ---@field run fun(request: lunawarp.ProcessRequest): lunawarp.ProcessResult
 ---@field start fun(request: lunawarp.ProcessRequest): lunawarp.Process
----@field wait_any fun(children: lunawarp.Process[], seconds: number) until one may have something to receive
+---@field wait_any fun(children: lunawarp.Process[], seconds: number, ...: integer) until a child or descriptor has news
+---@field open_terminal fun(columns: integer): integer, integer the descriptors to read, and to print to
+---@field read_waiting fun(descriptor: integer): string? empty if nothing waits, and nil at its end
 ---@field count_cores fun(): integer those that this process may run on
 ---@field lower_priority fun()
 ---@field receive_from_parent fun(): string? in a child with a channel; waits, and gives nil once the parent has hung up

@@ -30,6 +30,7 @@
 #include "bind/system/file.h"
 #include "bind/system/process.h"
 #include "bind/system/system.h"
+#include "bind/system/terminal.h"
 #include "bind/system/worker.h"
 #include "bind/system/zip.h"
 
@@ -64,6 +65,7 @@ int luaopen_lunawarp_native(lua_State *L) {
     bind_open_struct(L);
     bind_open_system(L);
     bind_open_tensor_map(L);
+    bind_open_terminal(L);
     bind_open_texture(L);
     bind_open_tune(L);
     bind_open_zip(L);

@@ -37,6 +37,7 @@ typedef struct {
     size_t input_length;
     // The child uses our stdin, stdout and stderr. Under an output limit we relay the last two through pipes.
     bool inherit_stdio;
+    int terminal;           // with that, its stdout and stderr in place of ours; 0 for none
     bool own_session;       // even with that, the terminal's Ctrl-C does not reach it
     const int *descriptors; // the child gets these as 3, 4 and so on, and no others. Ours stay open.
     size_t descriptor_count;

@@ -90,8 +90,13 @@ static bool open_pipe(Process *process, int number, KeeperDescriptors *given) {
 static bool open_descriptors(Process *process, const ProcessRequest *request, KeeperDescriptors *given) {
     for (size_t i = 0; i < request->descriptor_count; i++)
         if (!hand_over(given, FIRST_PASSED_DESCRIPTOR + (int)i, request->descriptors[i])) return false;
-    for (int number = 0; number < FIRST_PASSED_DESCRIPTOR; number++)
-        if (process->settings.piped[number] && !open_pipe(process, number, given)) return false;
+    for (int number = 0; number < FIRST_PASSED_DESCRIPTOR; number++) {
+        if (process->settings.piped[number]) {
+            if (!open_pipe(process, number, given)) return false;
+        } else if (request->terminal && number != STDIN_FILENO && !hand_over(given, number, request->terminal)) {
+            return false;
+        }
+    }
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return false;
     process->control = ends[0];

@@ -1,13 +1,14 @@
 #include "bind/gpu/recording.h"
 
 #include "bind/class.h"
+#include "bind/gpu/device.h"
 #include "bind/gpu/dim3.h"
 #include "bind/gpu/prediction.h"
 #include "bind/gpu/report.h"
 #include "core/recording/recorder.h"
 
-// Its address is the Recording's key in the registry.
-static const char recording_key;
+// Their addresses are keys in the registry.
+static const char recording_key, recordable_key;
 
 static int collect(lua_State *L);
 
@@ -32,13 +33,25 @@ static Recording *current_recording(lua_State *L) {
 
 bool bind_record_device(lua_State *L, const Context *context, Error *error) {
     Recording *recording = current_recording(L);
-    return !recording || recorder_attach(recording, context, error);
+    bool is_recordable = lua_rawgetp(L, LUA_REGISTRYINDEX, &recordable_key) != LUA_TNIL;
+    lua_pop(L, 1);
+    return !(recording || is_recordable) || recorder_attach(recording, context, error);
 }
 
-// Devices that are opened from now on are recorded.
+// Devices that are opened from now on can be recorded later, when they already hold buffers and modules.
+static int keep_recordable(lua_State *L) {
+    lua_pushboolean(L, true);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &recordable_key);
+    return 0;
+}
+
+// start_recording(device...): those are recorded if they are recordable, and so is each that is opened from now on.
 static int start_recording(lua_State *L) {
-    class_new(L, &recording_class, sizeof(Recording));
+    Recording *recording = class_new(L, &recording_class, sizeof(Recording));
     lua_rawsetp(L, LUA_REGISTRYINDEX, &recording_key);
+    Error error;
+    for (int index = 1; index <= lua_gettop(L); index++)
+        bind_check(L, recorder_resume(recording, bind_context(L, index, "each device"), &error), &error);
     return 0;
 }
 
@@ -167,8 +180,11 @@ static int stop_recording(lua_State *L) {
 }
 
 void bind_open_recording(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"start_recording", start_recording}, {"stop_recording", stop_recording}, {"unrecorded", unrecorded}, {0}};
+    static const luaL_Reg functions[] = {{"start_recording", start_recording},
+                                         {"stop_recording", stop_recording},
+                                         {"unrecorded", unrecorded},
+                                         {"keep_recordable", keep_recordable},
+                                         {0}};
     class_register(L, &recording_class);
     luaL_setfuncs(L, functions, 0);
 }

@@ -184,19 +184,21 @@ static int set_mode(lua_State *L) {
     return 0;
 }
 
+// changed_at(path) -> when the file was last written or replaced, in nanoseconds; nil if there is none
+static int changed_at(lua_State *L) {
+    const lua_Integer nanoseconds_per_second = 1000000000;
+    struct stat status;
+    if (stat(bind_string(L, 1, "the path"), &status) != 0) return 0;
+    lua_pushinteger(L, status.st_ctim.tv_sec * nanoseconds_per_second + status.st_ctim.tv_nsec);
+    return 1;
+}
+
 void bind_open_file(lua_State *L) {
     static const luaL_Reg functions[] = {
-        {"read_file", read_file},
-        {"replace_file", replace_file},
-        {"begin_file", begin_file},
-        {"open_locked", open_locked},
-        {"append_file", append_file},
-        {"set_mode", set_mode},
-        {"sync_file", sync_file},
-        {"truncate_file", truncate_file},
-        {"decode_text", decode_text},
-        {"encode_text", encode_text},
-        {0},
+        {"read_file", read_file},     {"replace_file", replace_file}, {"begin_file", begin_file},
+        {"open_locked", open_locked}, {"append_file", append_file},   {"changed_at", changed_at},
+        {"set_mode", set_mode},       {"sync_file", sync_file},       {"truncate_file", truncate_file},
+        {"decode_text", decode_text}, {"encode_text", encode_text},   {0},
     };
     class_register(L, &replacement_class);
     luaL_setfuncs(L, functions, 0);

@@ -77,19 +77,24 @@ static Child *child_at(lua_State *L, size_t index) {
     return child;
 }
 
-// native.wait_any(children, seconds): sleeps until one of them may have something to receive, or may have ended.
+// native.wait_any(children, seconds, descriptor...): sleeps until a child may have something to receive or may have
+// ended, a descriptor can be read, or a signal comes.
 static int native_wait_any(lua_State *L) {
     enum { PER_CHILD = PROCESS_POLL_COUNT + 1 };
     luaL_checktype(L, 1, LUA_TTABLE);
     int milliseconds = (int)(bind_number(L, 2, "the time to wait") * MILLISECONDS_PER_SECOND);
     size_t count = lua_rawlen(L, 1);
-    struct pollfd *set = lua_newuserdatauv(L, count * PER_CHILD * sizeof *set, 0);
+    size_t descriptors = (size_t)lua_gettop(L) - 2, total = count * PER_CHILD + descriptors;
+    struct pollfd *set = lua_newuserdatauv(L, total * sizeof *set, 0);
+    for (size_t i = 0; i < descriptors; i++)
+        set[count * PER_CHILD + i] =
+            (struct pollfd){.fd = (int)bind_size(L, 3 + (int)i, "a descriptor"), .events = POLLIN};
     for (size_t i = 0; i < count; i++) {
         const Child *child = child_at(L, i);
         set[i * PER_CHILD] = (struct pollfd){.fd = child->channel, .events = POLLIN};
         process_poll_set(child->process, &set[i * PER_CHILD + 1]);
     }
-    poll(set, count * PER_CHILD, milliseconds);
+    poll(set, total, milliseconds);
     return 0;
 }
 
@@ -114,6 +119,12 @@ static int child_kill(lua_State *L) {
     lua_Integer signal = lua_isnoneornil(L, 2) ? SIGKILL : bind_integer(L, 2, "the signal");
     if (signal < 1 || signal >= NSIG) bind_raise(L, "there is no signal %lld", signal);
     process_signal(child->process, (int)signal);
+    return 0;
+}
+
+// child:interrupt(): Ctrl-C for a child with a session of its own, which reaches its whole group as a terminal's does.
+static int child_interrupt(lua_State *L) {
+    kill(-process_id(check_running(L)->process), SIGINT);
     return 0;
 }
 
@@ -224,9 +235,12 @@ static const Class process_class = {
     .name = "lunawarp.Process",
     .metamethods =
         (const luaL_Reg[]){{"__gc", child_close}, {"__close", child_close}, {"__tostring", child_tostring}, {0}},
-    .methods =
-        (const luaL_Reg[]){
-            {"send", child_send}, {"receive", child_receive}, {"kill", child_kill}, {"finish", child_finish}, {0}},
+    .methods = (const luaL_Reg[]){{"send", child_send},
+                                  {"receive", child_receive},
+                                  {"kill", child_kill},
+                                  {"interrupt", child_interrupt},
+                                  {"finish", child_finish},
+                                  {0}},
 };
 
 void bind_open_process(lua_State *L) {

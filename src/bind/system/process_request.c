@@ -4,7 +4,7 @@
 
 static const char *const request_options[] = {
     "environment", "folder",       "name",         "input",   "inherit_stdio",   "own_session", "channel",
-    "time_limit",  "output_limit", "memory_limit", "confine", "processor_limit", NULL};
+    "time_limit",  "output_limit", "memory_limit", "confine", "processor_limit", "terminal",    NULL};
 static const char *const confine_options[] = {"readable",         "scratch",       "scratch_limit",
                                               "file_limit",       "process_limit", "shared_memory",
                                               "accept_shortfall", "without",       NULL};
@@ -117,6 +117,7 @@ void bind_process_request(lua_State *L, int table, ProcessRequest *request, Conf
         request->input = lua_tolstring(L, -1, &request->input_length);
     }
     request->inherit_stdio = flag_option(L, table, "inherit_stdio");
+    request->terminal = (int)count_option(L, table, "terminal");
     request->own_session = flag_option(L, table, "own_session");
     request->time_limit = limit_option(L, table, "time_limit");
     double processor_limit = ceil(limit_option(L, table, "processor_limit"));

@@ -198,13 +198,24 @@ static void closed(TimelineListener *listener) {
     free(recorder);
 }
 
+// Forgets all that belongs to an earlier recording.
+static bool join(Recorder *recorder, Recording *recording, const char *spec, Error *error) {
+    const char *kept_spec = recording_keep(recording, spec);
+    if (!kept_spec || !array_push(&recording->recorders, recorder)) return fail_out_of_memory(error);
+    study_drop_forecast(recorder);
+    recorder->recording = recording;
+    recorder->spec = kept_spec;
+    recorder->streams.count = recorder->events.count = 0;
+    recorder->origin = 0;
+    recorder->predicted_step = NULL;
+    return true;
+}
+
 static Recorder *attach(Recording *recording, const Context *context, const char *spec, Error *error) {
     Context *mirror = context_borrow(context, error);
     if (!mirror) return NULL;
-    const char *kept_spec = recording_keep(recording, spec);
     Recorder *recorder = malloc(sizeof *recorder);
-    if (!kept_spec || !recorder || !array_push(&recording->recorders, recorder)) {
-        free(recorder);
+    if (!recorder) {
         context_release(mirror);
         (void)fail_out_of_memory(error);
         return NULL;
@@ -222,15 +233,24 @@ static Recorder *attach(Recording *recording, const Context *context, const char
                                         .closed = closed},
                            .timeline = context->timeline,
                            .device = timeline_backend(context->timeline),
-                           .recording = recording,
-                           .spec = kept_spec,
                            .mirror = mirror};
+    if (recording && !join(recorder, recording, spec, error)) {
+        free(recorder);
+        context_release(mirror);
+        return NULL;
+    }
     timeline_listen(context->timeline, &recorder->listener);
     return recorder;
 }
 
 bool recorder_attach(Recording *recording, const Context *context, Error *error) {
     return attach(recording, context, context->spec, error) != NULL;
+}
+
+bool recorder_resume(Recording *recording, const Context *context, Error *error) {
+    Recorder *recorder = recorder_of(timeline_listener(context->timeline, before));
+    return !recorder || recorder->recording || recorder->only_replays ||
+           join(recorder, recording, context->spec, error);
 }
 
 bool recorder_attach_beside(const Context *recorded, const Context *simulator, Error *error) {
