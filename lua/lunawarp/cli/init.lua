@@ -34,7 +34,7 @@ end
 ---@return string[] ours
 ---@return string? command
 ---@return string[]? file the file and its arguments; nil if none is asked for
-local function split(words)
+function cli.split(words)
   local ours, position, after_run, after_exec = {}, 1, false, false
   while words[position] do
     local word = words[position]
@@ -50,6 +50,8 @@ local function split(words)
       break
     elseif word == "--" or not word:find "^%-." then
       return ours, nil, table.move(words, word == "--" and position + 1 or position, #words, 1, {})
+    elseif word == "--report" and settings.notebook and not (words[position + 1] or ""):lower():find "%.html?$" then
+      ours[#ours + 1] = "--report=" .. require("lunawarp.report").IN_CELL
     elseif takes_value(word) and words[position + 1] then
       position = position + 1
       -- Joined to its option, so that a value that starts with a dash is not taken for another.
@@ -84,7 +86,7 @@ end
 
 ---@param options table
 ---@return boolean applied
-local function apply_options(options)
+function cli.apply_options(options)
   settings.debug = options.debug or false
   settings.sanitize = options.sanitize or false
   settings.sandbox = options.sandbox or false
@@ -108,7 +110,9 @@ end
 ---@param words string[] the program's name at 0, and its arguments
 ---@return integer status
 function cli.main(words)
-  local ours, command, file = split(words)
+  if words[1] == "--notebook-server" then return require("lunawarp.notebook.server").run() end
+  if words[1] == "--notebook-worker" then return require("lunawarp.notebook.worker").run(words[0]) end
+  local ours, command, file = cli.split(words)
   local is_built = file and file[1] and paths.is_executable(file[1])
   if is_built then
     local inherited = require("lunawarp.host.exec.built").inherited_options()
@@ -117,7 +121,7 @@ function cli.main(words)
   -- Loading the parser is a quarter of a small script's time.
   local options = ours[1] and command_line.parser(command):parse(ours) or { code = {} }
   if file then check_file(file) end
-  if not apply_options(options) then return exit_status.FAILURE end
+  if not cli.apply_options(options) then return exit_status.FAILURE end
 
   if settings.report then settings.report.title = file and file[1] or command or "Report" end
 

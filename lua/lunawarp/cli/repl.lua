@@ -8,6 +8,7 @@ local show = require "lunawarp.util.show"
 local repl = {}
 
 local CHUNK_NAME = "=stdin"
+local RETURN = "local _no_tail_call <close> = nil return " -- which would take the line out of error messages
 
 ---@param name string
 ---@return string? path nil if there is nowhere to keep it
@@ -61,18 +62,66 @@ local function is_unfinished(problem)
   return tostring(problem):find "<eof>$" ~= nil
 end
 
----Each entry is a chunk of its own, so a `local` at its start would be gone by the next; it becomes a global.
+---Whether what follows this text stands outside all blocks, strings and comments.
+---@param before string
+---@return boolean
+local function is_top_level(before)
+  return load(before, CHUNK_NAME, "t") ~= nil
+end
+
+---Each entry is a chunk of its own, so its top-level locals would be gone by the next; they become globals.
+---@param code string which compiles
+---@return string
+local function without_locals(code)
+  local starts = {}
+  for start in ("\n" .. code):gmatch "\n[ \t]*()local%s" do
+    table.insert(starts, 1, start - 1)
+  end
+  for _, start in ipairs(starts) do
+    local before, after = code:sub(1, start - 1), code:sub(start + #"local")
+    if is_top_level(before) then
+      local with_value = after:gsub("^[%w_, \t]*", "%0=nil ", 1) -- for `local a, b`
+      for _, changed in ipairs { before .. with_value, before .. after } do
+        if is_top_level(changed) then code = changed end
+      end
+    end
+  end
+  return code
+end
+
+---Returns the expression that the code ends in, if that starts a line and no semicolon follows it.
 ---@param code string
+---@return string
+local function with_result(code)
+  if code:find ";%s*$" then return code end
+  local starts = {}
+  for start in code:gmatch "\n[ \t]*()[^%s]" do
+    starts[#starts + 1] = start
+  end
+  for position = #starts, 1, -1 do
+    local before, last = code:sub(1, starts[position] - 1), code:sub(starts[position])
+    local is_word = last:find "^[%a_]" -- anything else may continue the line before
+    if not last:find "^%-%-" and is_top_level(before) and (is_word or not is_top_level(code)) then
+      if is_top_level(before .. RETURN .. last) then return before .. RETURN .. last end
+      if is_word and is_top_level(last) then break end
+    end
+  end
+  return code
+end
+
+---An entry at the prompt, or a notebook's cell, as a function that returns what is to be shown.
+---@param code string
+---@param chunk_name string
+---@param environment table
 ---@return function? chunk
 ---@return string? problem
-local function compile(code)
-  local expression, expression_problem = load("return " .. code, CHUNK_NAME, "t")
+function repl.compile(code, chunk_name, environment)
+  inline_source.remember(chunk_name, code)
+  local expression, expression_problem = load(RETURN .. code, chunk_name, "t", environment)
   if expression then return expression end
-  local without_local, removed = code:gsub("^%s*local%s", " ")
-  local statement = removed > 0 and load(without_local, CHUNK_NAME, "t")
-  if statement then return statement end
-  local chunk, problem = load(code, CHUNK_NAME, "t")
-  if chunk then return chunk end
+  code = with_result(code)
+  local is_whole, problem = load(code, chunk_name, "t")
+  if is_whole then return load(without_locals(code), chunk_name, "t", environment) end
   return nil, is_unfinished(expression_problem) and expression_problem or problem
 end
 
@@ -82,11 +131,8 @@ end
 local function read_chunk(read)
   local code = read "> "
   while code do
-    local chunk, problem = compile(code)
-    if chunk then
-      inline_source.remember(CHUNK_NAME, code)
-      return chunk
-    end
+    local chunk, problem = repl.compile(code, CHUNK_NAME, _G)
+    if chunk then return chunk end
     local more = is_unfinished(problem) and read ">> "
     if more == false and is_unfinished(problem) then return false end
     if not more then
@@ -99,7 +145,8 @@ local function read_chunk(read)
 end
 
 ---@param ... any
-local function print_results(...)
+---@return string? text nil if there are no results
+function repl.describe_results(...)
   local texts = {}
   for position = 1, select("#", ...) do
     local value = select(position, ...)
@@ -107,22 +154,36 @@ local function print_results(...)
     local is_plain_table = type(value) == "table" and not (type(metatable) == "table" and metatable.__tostring)
     texts[position] = is_plain_table and show.value(value) or tostring(value)
   end
-  if texts[1] then print(table.concat(texts, "\t")) end
+  return texts[1] and table.concat(texts, "\t")
 end
 
-function repl.run()
+---@param ... any
+local function print_results(...)
+  local text = repl.describe_results(...)
+  if text then print(text) end
+end
+
+---Raises the entry's errors. What kernels print, and their faults, belong under the entry that launched them.
+---@param chunk function
+---@param show_results fun(...: any)
+function repl.evaluate(chunk, show_results)
+  show_results(chunk())
+  local fault = native.finish()
+  if fault then error(fault, 0) end
+end
+
+function repl.prepare()
   rawset(_G, "gpu", require "lunawarp")
   rawset(_G, "help", require "lunawarp.cli.help")
   native.set_events_unread(false) -- any later entry may read them
+end
+
+function repl.run()
+  repl.prepare()
   local read = open_reader()
   repeat
     local chunk = read_chunk(read)
-    local ok, problem = xpcall(function()
-      if chunk then print_results(chunk()) end
-      -- What kernels print, and their faults, belong under the entry that launched them.
-      local fault = native.finish()
-      if fault then error(fault, 0) end
-    end, script.explain)
+    local ok, problem = xpcall(repl.evaluate, script.explain, chunk or function() end, print_results)
     if not ok then script.report(tostring(problem)) end
   until chunk == nil
 end

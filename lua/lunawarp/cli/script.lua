@@ -36,6 +36,7 @@ end
 ---@param message string
 function script.report(message)
   io.stdout:flush()
+  if settings.notebook then return settings.notebook.fail(message) end
   io.stderr:write("lunawarp: ", message, "\n")
 end
 
@@ -53,7 +54,7 @@ end
 ---Kernels may still be running when a script ends, and one of them may yet fault.
 ---@param failure string? why the run has failed, if it has
 ---@return boolean
-local function finish(failure)
+function script.finish(failure)
   local fault = native.finish()
   if fault then script.report("after the script's last line: " .. fault) end
   return write_page(failure or fault, true) and not fault
@@ -61,7 +62,7 @@ end
 
 ---@param status any as for os.exit
 ---@return string?
-local function failure_of(status)
+function script.failure_of(status)
   if status == nil or status == true or status == exit_status.SUCCESS then return nil end
   return "it ended with exit status " .. tostring(status or exit_status.FAILURE)
 end
@@ -69,8 +70,8 @@ end
 local function make_exit_wait()
   local exit = os.exit
   rawset(os, "exit", function(status, close)
-    local failure = failure_of(status)
-    if not finish(failure) and not failure then status = exit_status.FAILURE end
+    local failure = script.failure_of(status)
+    if not script.finish(failure) and not failure then status = exit_status.FAILURE end
     exit(status == nil and exit_status.SUCCESS or status, close)
   end)
 end
@@ -94,7 +95,7 @@ function script.protect(work, ...)
     write_page("it was interrupted", false)
     native.exit_now(exit_status.INTERRUPTED) -- closing the state would wait for a kernel that may never end
   end
-  local finished = finish(not ok and tostring(outcome) or failure_of(outcome))
+  local finished = script.finish(not ok and tostring(outcome) or script.failure_of(outcome))
   if not ok and is_own_failure(tostring(outcome)) then return exit_status.OWN_FAILURE end
   if not ok or not finished then return exit_status.FAILURE end
   return outcome or exit_status.SUCCESS

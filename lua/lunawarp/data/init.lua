@@ -139,7 +139,7 @@ end
 ---@param buffer lunawarp.Buffer
 ---@param format string
 ---@return string
-local function encode(buffer, format)
+function data.encode(buffer, format)
   local scalar, lanes = native.describe_type(buffer.type)
   local shape = buffer.shape
   shape[#shape + 1] = lanes > 1 and lanes or nil
@@ -159,7 +159,7 @@ function data.save(buffer, path)
     errors.raise "this method needs a Buffer; call it with a colon, as in buf:save(path)"
   end
   errors.check_type(path, "string", "the path")
-  native.replace_file(path, naming("cannot save " .. path, encode, buffer, extension_of(path)))
+  native.replace_file(path, naming("cannot save " .. path, data.encode, buffer, extension_of(path)))
 end
 
 return data

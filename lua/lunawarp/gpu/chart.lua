@@ -55,25 +55,43 @@ local function add(self, ...)
   return self
 end
 
----@param self lunawarp.Chart
----@return string
-local function render(self)
-  local contents = contents_of[self]
+---@class lunawarp.ChartLayout
+---@field headings string[]
+---@field rows string[][]
+---@field alignment ("l"|"r")[] by column
+---@field shares number[] by row, of the longest bar; empty if there are no bars
+
+---@param value any
+---@return lunawarp.ChartLayout? layout nil unless it is a chart
+function chart.layout(value)
+  local contents = contents_of[value]
+  if not contents then return nil end
   local longest, alignment = 0, {}
   for _, row in ipairs(contents.rows) do
     longest = math.max(longest, length_of(row[contents.drawn]))
   end
-  local lines = { contents.headings }
-  for _, row in ipairs(contents.rows) do
+  local rows, shares = {}, {}
+  for position, row in ipairs(contents.rows) do
     local cells = {}
     for column = 1, row.n do
       cells[column] = cell_text(row[column])
       alignment[column] = math.type(row[column]) and "r" or alignment[column] or "l"
     end
-    if longest > 0 then cells[row.n + 1] = bar_text(length_of(row[contents.drawn]) / longest) end
-    lines[#lines + 1] = cells
+    rows[position] = cells
+    if longest > 0 then shares[position] = length_of(row[contents.drawn]) / longest end
   end
-  return show.columns(lines, table.concat(alignment))
+  return { headings = contents.headings, rows = rows, alignment = alignment, shares = shares }
+end
+
+---@param self lunawarp.Chart
+---@return string
+local function render(self)
+  local layout = assert(chart.layout(self))
+  for position, share in ipairs(layout.shares) do
+    table.insert(layout.rows[position], bar_text(share))
+  end
+  table.insert(layout.rows, 1, layout.headings)
+  return show.columns(layout.rows, table.concat(layout.alignment))
 end
 
 local metatable = { __index = { add = add }, __tostring = render }

@@ -116,7 +116,8 @@ local function open_automatic()
   local reason = devices.why_unusable(0) --[[@as string]]
   local note = "no GPU (%s), so using the simulator; --device sim hides this note"
   if count > 0 then note = "%s, so using the simulator; `lunawarp doctor` says what to do" end
-  io.stderr:write("lunawarp: ", note:format(reason:match(count > 0 and "^[^\n]*" or "^[^\n;:(]*[^\n;:( ]")), "\n")
+  note = "lunawarp: " .. note:format(reason:match(count > 0 and "^[^\n]*" or "^[^\n;:(]*[^\n;:( ]")) .. "\n"
+  if settings.notebook then settings.notebook.say_once(note) else io.stderr:write(note) end
   return opened.auto
 end
 
@@ -176,6 +177,16 @@ end
 function devices.adopt(choice)
   local holder, spec = choice:match "^(%a+):(.*)$"
   opened.auto = devices.use(holder == "parent" and keep(native.parent_device(spec)) or spec)
+end
+
+---Those that are open already, for a report that starts only now.
+---@return lunawarp.Device[]
+function devices.open_for_report()
+  local list = {}
+  for _, device in pairs(opened) do
+    list[#list + 1] = device.kind == "cuda" and ready_for_report(device) or device
+  end
+  return list
 end
 
 ---All GPUs that can be used, then the simulator.

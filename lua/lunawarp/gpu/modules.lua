@@ -81,8 +81,10 @@ function modules.check_options(options)
   return errors.check_options(options, OPTION_TYPES)
 end
 
+---@alias lunawarp.SourceInput { name: string, text: string?, first_line: integer? } a file, unless it has a text
+
 ---What native.compile takes.
----@param inputs { name: string, text: string?, first_line: integer? }[]
+---@param inputs lunawarp.SourceInput[]
 ---@param options lunawarp.CompileOptions?
 ---@return table
 function modules.request(inputs, options)

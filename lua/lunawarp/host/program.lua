@@ -21,16 +21,12 @@ local function split(words)
   return { table.unpack(words, 1, count) }, { table.unpack(words, count + (words[count + 1] == "--" and 2 or 1)) }
 end
 
----@param sources string[]
+---@param inputs lunawarp.SourceInput[]
 ---@param device lunawarp.Device
 ---@param options lunawarp.RunOptions
 ---@param real_runtime boolean
 ---@return lunawarp.Program
-local function build(sources, device, options, real_runtime)
-  local inputs = {}
-  for position, path in ipairs(sources) do
-    inputs[position] = { name = paths.resolve(path) }
-  end
+local function build(inputs, device, options, real_runtime)
   local request = modules.request(inputs,
     { include = settings.include, defines = settings.defines, flags = settings.flags })
   local built, problem = native.build_program(device, request, {
@@ -47,16 +43,25 @@ end
 local function conclude(outcome)
   if settings.report then settings.report.findings = outcome.findings end -- no device sees those of host code
   if outcome.error then error(outcome.error, 0) end
+  for _, finding in ipairs(settings.notebook and outcome.findings or {}) do
+    settings.notebook.fail(finding.message:match "[^\n]*")
+  end
   return outcome.findings[1] and exit_status.FAILURE or outcome.exit_code
 end
 
 ---@param words string[] the files, and the program's arguments
+---@param text lunawarp.SourceInput? a first source that is no file
 ---@return integer status
-function program.run(words)
+function program.run(words, text)
   local sources, arguments = split(words)
+  local inputs = { text }
+  for _, path in ipairs(sources) do
+    inputs[#inputs + 1] = { name = paths.resolve(path) }
+  end
+  if text then table.insert(sources, 1, text.name) end
   local device, options = devices.current(), host.options(nil, {})
   local real_runtime = host.may_use_real_runtime(device, options) and not settings.report
-  local built = build(sources, device, options, real_runtime)
+  local built = build(inputs, device, options, real_runtime)
   io.stderr:write(built.log)
 
   local command = host.command(sources, options)

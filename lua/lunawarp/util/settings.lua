@@ -17,7 +17,8 @@
 ---@field time_limit number? seconds
 ---@field memory_limit integer? bytes, on the host and again on the device
 ---@field output_limit integer? bytes
----@field report {path: string, title: string, findings: lunawarp.Finding[]?}? the page that the run is recorded for
+---@field report {path: string?, title: string, findings: lunawarp.Finding[]?}? the page that the run is recorded for
+---@field notebook lunawarp.notebook.Link? the run is a notebook's cell
 local settings = { debug = false, sanitize = false, sandbox = false, accept_shortfall = false }
 
 return settings

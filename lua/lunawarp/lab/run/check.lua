@@ -23,12 +23,18 @@ local check = {}
 local POLL_SECONDS = 0.25
 local LARGEST_READ = 1 << 20
 
+---@param path string
+---@return boolean
+function check.is_notebook(path)
+  return path:lower():find "%.ipynb$" ~= nil
+end
+
 ---@param exercise lunawarp.lab.Exercise
 ---@param answer string?
 ---@return lunawarp.lab.Files
 function check.answer_files(exercise, answer)
   if answer and folders.is_folder(answer) then return folders.read_tree(answer) end
-  if answer and answer:find "%.ipynb$" then return { [answer:match "[^/]*$"] = folders.read(answer) } end
+  if answer and check.is_notebook(answer) then return { [answer:match "[^/]*$"] = folders.read(answer) } end
   local files, folder = exercise:starter(), answer and paths.folder(answer) or exercise.folder
   if answer then files[exercise.submission[1]] = folders.read(answer) end
   local beside = {}
@@ -51,7 +57,8 @@ end
 ---@param staged string
 ---@return string
 function check.own_name(exercise, answer, staged)
-  if staged ~= exercise.submission[1] or answer and folders.is_folder(answer) then return staged end
+  if staged ~= exercise.submission[1] then return staged end
+  if answer and (folders.is_folder(answer) or check.is_notebook(answer)) then return staged end
   if not answer and exercise:has(staged) then return staged end
   return answer or ("starter" .. (staged:match "%.%w+$" or ""))
 end
@@ -89,6 +96,7 @@ end
 local function debug_hint(exercise, options, case)
   local is_simulated = not exercise.cases[check.find_case(exercise, case.name)].device:find "^cuda"
   if not is_simulated or settings.sandbox or not paths.is_source(exercise.submission[1]) then return nil end
+  if options.answer and check.is_notebook(options.answer) then return nil end -- the debugger lists files
   local words = { "--case", case.name }
   if options.seed then words[3], words[4] = "--seed", tostring(options.seed) end
   words[#words + 1] = options.folder
@@ -129,7 +137,7 @@ local function state_of(options)
       local path = relative and place .. "/" .. relative or place
       local file = lfs.attributes(path) or { size = 0 }
       -- Other files, such as a log of this very output, must not set off another round.
-      local matters = sources.is_source(path) or path:find "/data/"
+      local matters = sources.is_source(path) or path:find "/data/" or path == options.answer
       if matters and file.size < LARGEST_READ then
         states[#states + 1] = path .. native.digest(paths.read(path) or "")
       elseif matters then

@@ -1,9 +1,16 @@
 -- Source as it leaves a notebook, and documents that are handed in instead of source.
+local base64 = require "lunawarp.util.base64"
 local errors = require "lunawarp.util.errors"
 local json_text = require "lunawarp.util.json_text"
+local listing = require "lunawarp.grade.intake.listing"
 local native = require "lunawarp.native"
 
 local pasted = {}
+
+---Follows the lab's name in that of the folder in which its notebook works.
+pasted.FOLDER_ENDING = ".files"
+
+local MOST_PACKAGE_BYTES = 256 << 20
 
 local DOCUMENTS = {
   { "^%%PDF%-", "a PDF" }, { "^{\\rtf", "a rich text document" }, { "^\xD0\xCF\x11\xE0", "a Word document" },
@@ -29,12 +36,46 @@ function pasted.without_magic(contents)
   return blanks and blanks .. rest or contents
 end
 
+---A cell's text as a file whose lines have the numbers that they have in the cell.
+---@param body string
+---@param first_line integer
+---@return string
+function pasted.at_line(body, first_line)
+  if body:find "^#!" then return body end -- that works only on the first line
+  return ("\n"):rep(first_line - 1) .. body
+end
+
+---@class lunawarp.lab.Cell
+---@field magic? string "cuda" for one that starts with %%cuda
+---@field options string the rest of that line
+---@field body string
+---@field first_line integer of the body
+
+---Empty lines may come before the magic, and so may the `#@title` of Colab's forms.
+---@param source string
+---@return lunawarp.lab.Cell
+local function read_cell(source)
+  source = source:gsub("\r\n", "\n")
+  local number = 0
+  for line, after in source:gmatch "([^\n]*)\n?()" do
+    number = number + 1
+    local magic, options = line:match "^%s*%%%%([%w_]+)(.*)"
+    if magic then return { magic = magic, options = options, body = source:sub(after), first_line = number + 1 } end
+    if line:find "%S" and not line:find "^#%s?@" then break end
+  end
+  return { options = "", body = source, first_line = 1 }
+end
+
 ---@param contents string
----@return string[]? cells the text of those with code; nil if it is no notebook
+---@return lunawarp.lab.Cell[]? cells those with code; nil if it is no notebook
+---@return string? problem if it began as one
 local function code_cells(contents)
   local text = native.decode_text(contents)
-  local notebook = text:find "^%s*{" and text:find('"cell_type"', 1, true) and json_text.decode(text)
-  if type(notebook) ~= "table" or type(notebook.cells) ~= "table" then return nil end
+  if not text:find '^%s*{%s*"' or not (text:find('"cell_type"', 1, true) or text:find('"cells"', 1, true)) then
+    return nil
+  end
+  local notebook, problem = json_text.decode(text)
+  if type(notebook) ~= "table" or type(notebook.cells) ~= "table" then return nil, problem or "it has no cells" end
   local cells = {}
   for _, cell in ipairs(notebook.cells) do
     local source = type(cell) == "table" and cell.cell_type == "code" and cell.source ---@type any
@@ -42,31 +83,74 @@ local function code_cells(contents)
       local is_text, joined = pcall(table.concat, source)
       source = is_text and joined
     end
-    if type(source) == "string" then cells[#cells + 1] = source end
+    if type(source) == "string" then cells[#cells + 1] = read_cell(source) end
   end
   return cells
 end
 
----The files that running the notebook would write, and its cells of CUDA under names of ours.
----@param cells string[]
+---@param body string of a `%%lab` cell: a zip, in Base64
+---@return lunawarp.lab.Files? package
+---@return string? problem
+function pasted.unpack_lab(body)
+  local DAMAGED = "the lab's files in the %%lab cell are damaged; copy that cell from a fresh copy of the notebook"
+  local zip <close> = native.decode_zip(base64.decode(body) or "")
+  if not zip then return nil, DAMAGED end
+  local files, room = {}, MOST_PACKAGE_BYTES
+  for position = 1, #zip do
+    local name, contents = zip:entry(position), zip:read(position, room)
+    if not contents or listing.climbs_out(name) then return nil, DAMAGED end
+    files[name], room = contents, room - #contents
+  end
+  if not files["exercise.lua"] then return nil, DAMAGED end
+  return files
+end
+
+---The students' package that a lab's notebook carries. Students can change it, so grading never uses it.
+---@param contents string
+---@return lunawarp.lab.Files? package
+---@return string? problem
+function pasted.lab_of(contents)
+  local cells, problem = code_cells(contents)
+  if not cells then return nil, "it is not a whole notebook" .. (problem and ": " .. problem or "") end
+  for _, cell in ipairs(cells) do
+    if cell.magic == "lab" then return pasted.unpack_lab(cell.body) end
+  end
+  return nil, "it has no %%lab cell, so name the exercise's folder before it"
+end
+
+---@param cell lunawarp.lab.Cell
+---@return string? name of the file that running it writes
+local function name_of(cell)
+  local options = cell.options:gsub("%s#.*", "")
+  if cell.magic == "source" then
+    local name = options:match '^%s*"(.-)"' or options:match "^%s*'(.-)'" or options:match "%S+"
+    return name and (name:gsub("^%./+", ""))
+  end
+  if cell.magic == "writefile" or cell.magic == "file" then return options:match "([^%s/\"']+)[\"']?%s*$" end
+  if cell.magic and cell.magic:find "^cu" then
+    return options:gsub("%s%-%-%s.*", ""):match "%s%-%-?n%a*[%s=]+[\"']?([^%s/\"']+)"
+  end
+end
+
+---The files that running the notebook would write, and its other cells of CUDA under names of ours.
+---@param cells lunawarp.lab.Cell[]
 ---@return lunawarp.lab.Files files
 ---@return string[] names in the order in which they were last written
+---@return table<string, boolean> is_ours by name
 local function files_of(cells)
-  local files, names = {}, {}
+  local files, names, is_ours = {}, {}, {}
   for position, cell in ipairs(cells) do
-    local magic, options, body = cell:match "^%s*%%%%([%w_]+)([^\n]*)\n(.*)"
-    local name
-    if magic == "writefile" or magic == "file" then
-      name = options:match "([^%s/\"']+)[\"']?%s*$"
-      if files[name] and (options:find "%s%-a%s" or options:find "%s%-%-append%s") then
-        cell = files[name] .. "\n" .. body
-      end
-    elseif magic and magic:find "^cu" or cell:find("__global__", 1, true) then
-      name = (options or ""):match "%s%-%-?n%a*[%s=]+[\"']?([^%s/\"']+)" or ("cell-%d.cu"):format(position)
+    local name, text = name_of(cell), pasted.at_line(cell.body, cell.first_line)
+    local is_cuda = (cell.magic or ""):find "^cu" or cell.magic ~= "lua" and cell.body:find("__global__", 1, true)
+    if not name and is_cuda then
+      name = ("cell-%d.cu"):format(position)
+      is_ours[name] = true
+    elseif files[name] and (cell.options:find "%s%-a%s" or cell.options:find "%s%-%-append%s") then
+      text = files[name] .. "\n" .. cell.body
     end
-    if name then files[name], names[#names + 1] = cell, name end
+    if name then files[name], names[#names + 1] = text, name end
   end
-  return files, names
+  return files, names, is_ours
 end
 
 ---The last file that has all the starter's kernels, as a later cell replaces an earlier one when it is run.
@@ -87,6 +171,28 @@ local function find_answer(exercise, files, names)
   end
 end
 
+---@param exercise lunawarp.lab.Exercise
+---@param cells lunawarp.lab.Cell[]
+---@return lunawarp.lab.Files files without the cells that only try something out
+---@return boolean is_named a cell says that it is the answer
+local function answer_of(exercise, cells)
+  local wanted = exercise.submission[1]
+  local files, names, is_ours = files_of(cells)
+  local starter = "starter" .. (wanted:match "%.%w+$" or "")
+  local answer = files[wanted] and wanted or files[starter] and starter
+  local is_named, is_lab = answer ~= nil, false
+  for _, cell in ipairs(cells) do
+    is_lab = is_lab or cell.magic == "lab"
+  end
+  -- A lab's notebook had a cell for the answer. If that is gone, a guess might grade an experiment.
+  if not answer and not is_lab then answer = find_answer(exercise, files, names) end
+  if answer and answer ~= wanted then files[wanted], files[answer] = files[answer], nil end
+  for name in pairs(is_ours) do
+    files[name] = nil
+  end
+  return files, is_named
+end
+
 ---Puts the files of each notebook in its place. A file that was handed in as such comes first.
 ---@param exercise lunawarp.lab.Exercise
 ---@param handed_in lunawarp.lab.Files
@@ -94,27 +200,39 @@ end
 ---@return string? problem
 function pasted.open_notebooks(exercise, handed_in)
   local files, notebooks, wanted = {}, {}, exercise.submission[1]
-  local has_source = false
-  for name, contents in pairs(handed_in) do
-    notebooks[name] = code_cells(contents)
-    if not notebooks[name] then
-      files[name] = contents
-      has_source = has_source or name:lower():match "%.%w+$" == wanted:lower():match "%.%w+$"
+  local damage
+  for _, name in ipairs(errors.names_of(handed_in)) do
+    local cells, problem = code_cells(handed_in[name])
+    if cells then notebooks[name] = cells else files[name] = handed_in[name] end
+    if not cells and name:lower():find "%.ipynb$" then
+      damage = ("%s is not a whole notebook%s; save it again"):format(name, problem and " (" .. problem .. ")" or "")
     end
   end
-  if has_source then return files end
+  local has_source, has_wanted = false, false
+  for name in pairs(files) do
+    if next(notebooks) and name:find(pasted.FOLDER_ENDING .. "/", 1, true) then
+      files[name] = nil -- what the notebook wrote when it last ran
+    else
+      has_source = has_source or name:lower():match "%.%w+$" == wanted:lower():match "%.%w+$"
+      has_wanted = has_wanted or name:lower():match "[^/]*$" == wanted:lower():match "[^/]*$"
+    end
+  end
+  if has_wanted then return files end
+
+  local answering
   for _, notebook in ipairs(errors.names_of(notebooks)) do
-    local written, names = files_of(notebooks[notebook])
-    local answer = not written[wanted] and find_answer(exercise, written, names)
-    if answer then written[wanted], written[answer] = written[answer], nil end
-    for name, contents in pairs(written) do
+    local written, is_named = answer_of(exercise, notebooks[notebook])
+    if is_named and answering and written[wanted] ~= files[wanted] then
+      return nil, ("both %s and %s have %s, and they differ; hand in only one"):format(answering, notebook, wanted)
+    end
+    if is_named then answering, files[wanted] = notebook, written[wanted] end
+    for name, contents in pairs((is_named or not has_source) and written or {}) do
       files[name] = files[name] or contents
     end
   end
-  if next(notebooks) and not files[wanted] then
-    return nil, ("the notebook has no cell with the answer; start that cell with %%%%writefile %s"):format(wanted)
-  end
-  return files
+  if files[wanted] or has_source then return files end
+  if damage or not next(notebooks) then return not damage and files or nil, damage end
+  return nil, ("the notebook has no cell with the answer; start that cell with %%%%source %s"):format(wanted)
 end
 
 return pasted

@@ -1,0 +1,147 @@
+-- A lab as a notebook: making it, and reading it back.
+local Exercise = require "lunawarp.lab.exercise"
+local base64 = require "lunawarp.util.base64"
+local belongings = require "lunawarp.lab.exercise.belongings"
+local course = require "lunawarp.lab.exercise.course"
+local files = require "lunawarp.notebook.files"
+local fixture = require "tests.spec.lab.fixture"
+local json = require "dkjson"
+local notebook = require "lunawarp.lab.author.notebook"
+local pasted = require "lunawarp.lab.run.pasted"
+local paths = require "lunawarp.util.paths"
+local staging = require "lunawarp.lab.run.staging"
+local support = require "tests.support"
+
+local contains, is = support.contains, fixture.is
+
+local SCRATCH = {
+  "%%cuda\n" .. fixture.add "oops" .. "\nint main() {}",
+  "%%lua\nk = gpu.kernel [[__global__ void add() {}]]",
+  "print(1)",
+}
+
+--- As a student leaves it: with these files in its cells, experiments at both ends, and saved in Colab's way.
+local function solved(text, answer)
+  local cells = json.decode(text).cells
+  for _, cell in ipairs(cells) do
+    cell.source, cell.metadata, cell.id = table.concat(cell.source), { id = cell.id }, nil
+    local name = cell.source:match "^%%%%source (%S+)"
+    if answer[name] then cell.source = ("%%%%source %s\n%s"):format(name, answer[name]) end
+  end
+  for _, source in ipairs(SCRATCH) do
+    table.insert(cells, 1, { cell_type = "code", source = source })
+    table.insert(cells, { cell_type = "code", source = source })
+  end
+  return json.encode { nbformat = 4, nbformat_minor = 0, metadata = { colab = {} }, cells = cells }
+end
+
+local function package(folder, ...)
+  local path = support.scratch() .. "/lab.ipynb"
+  local made = support.lunawarp { "lab", "package", folder, "--for", "students", "--out", path, ... }
+  assert(made.status == 0, made.stderr)
+  return support.read(path), path
+end
+
+describe("a lab's notebook", function()
+  it("gives back the answer of every lab of the course, and holds nothing private", function()
+    for _, name in ipairs(course.names()) do
+      local exercise = Exercise.load(course.FOLDER .. "/" .. name, { public = true })
+      local text = notebook.make(belongings.read(exercise, false, function() end), name)
+      local answer = staging.own_files(exercise, exercise:solution())
+      local own = staging.own_files(exercise, { ["a.ipynb"] = solved(text, answer) })
+      assert.same({ [exercise.submission[1]] = "\n" .. answer[exercise.submission[1]] }, own, name)
+      for relative in pairs(pasted.lab_of(text)) do
+        fixture.lacks(relative, "private")
+      end
+    end
+  end)
+
+  it("is started, checked with nothing beside it, and never written over", function()
+    local options = { folder = support.scratch() }
+    contains(support.lunawarp({ "lab", "start", "--notebook", "2" }, options).stdout, "Open 02-device-query.ipynb")
+    local path = options.folder .. "/02-device-query.ipynb"
+    assert.equal(1, support.lunawarp({ "lab", "check", path }, options).status)
+    local solution = support.read(course.FOLDER .. "/02-device-query/private/solution.lua")
+    support.write(path, solved(support.read(path), { ["starter.lua"] = solution }))
+    contains(support.lunawarp({ "lab", "start", "--notebook", "2" }, options).stderr, "already exists")
+    assert.equal(0, support.lunawarp({ "lab", "check", path }, options).status)
+    contains(support.lunawarp({ "--sandbox", "lab", "check", path }, options).stderr, "would not be confined")
+  end)
+
+  it("has a cell for each file of a project, whose build the experiments stay out of", function()
+    local folder = fixture.folder('t:require(t.module:main().exit_code == 3, "status")',
+      'submission = { "main.c", "src/part.c", "Makefile" }, build = { command = "make", program = "app" }', {
+        ["main.c"] = '#include "src/part.h"\n#include <cuda_runtime.h>\nint main() { return part() + cudaFree(0); }',
+        ["src/part.h"] = "int part(void);",
+        Makefile = "app:\n\tnvcc $(wildcard *.c *.cu src/*.c) -o app",
+      })
+    local text = package(folder)
+    contains(text, "%%source main.c", "%%source src/part.c", "%%source Makefile", "%%source src/part.h")
+    local handed_in = { ["a.ipynb"] = solved(text, { ["src/part.c"] = "int part(void) { return 3; }" }) }
+    is(fixture.grade(Exercise.load(folder), handed_in), "passed")
+  end)
+
+  describe("of an instructor's exercise #quick", function()
+    local exercise, text, path
+    setup(function()
+      exercise = fixture.exercise(fixture.LAUNCH .. fixture.EXPECT, 'submission = "add.cu"', {
+        ["README.md"] = "# Sums\r\n![a](data/a.png)\r\n```sh\r\necho 1 2 | lunawarp a.cu # b\r\nlunawarp info\r\n```",
+        ["data/a.png"] = "picture",
+        ["starter.cu"] = fixture.add "",
+        ["private/solution.cu"] = fixture.RIGHT .. " // SECRET",
+        ["private/cases.lua"] = 'return { { name = "SECRET", n = 7 } }',
+        ["marks.csv"] = "SECRET",
+      })
+      text, path = package(exercise.folder, "--install", "lunawarp.whl")
+    end)
+    local function grade(handed_in) return fixture.grade(exercise, handed_in) end
+
+    it("has the task with its pictures and commands, and only the students' package", function()
+      contains(text, "data:image/png;base64,cGljdHVyZQ==", [[%lunawarp a.cu <<< \"1 2\" # b]], "%lunawarp info",
+        [[SOURCE = \"lunawarp.whl\"]])
+      fixture.lacks(text, "SECRET")
+      for _, contents in pairs(pasted.lab_of(text)) do
+        fixture.lacks(contents, "SECRET")
+      end
+    end)
+
+    it("unpacks again without undoing the answer", function()
+      local _ <close> = paths.enter(support.scratch())
+      local request = { words = { "sums" }, body = text:match '%%%%lab exercise\\n","(.-)"' }
+      local folder = files.open_lab(request)
+      support.write(folder .. "/starter.cu", "mine")
+      os.remove(folder .. "/exercise.lua")
+      local _ <close> = paths.enter(folder)
+      assert.equal(folder, files.open_lab(request))
+      assert.equal("mine", support.read "starter.cu")
+      contains(support.read "exercise.lua", "lab.exercise")
+      request.body = request.body:sub(1, 400)
+      assert.error_matches(function() files.open_lab(request) end, "damaged")
+    end)
+
+    it("is graded by its cell's lines, whatever lies beside it", function()
+      local right = solved(text, { ["starter.cu"] = fixture.RIGHT })
+      is(grade { ["a.ipynb"] = right, ["try.cu"] = "?", ["exercise.files/add.cu"] = "?" }, "passed")
+      is(grade { ["a.ipynb"] = right:gsub("%%%%source", "#@title Mine\\n%0") }, "passed")
+      support.write(path, solved(text, { ["starter.cu"] = "\noops" }))
+      contains(support.lunawarp { "lab", "check", exercise.folder, path }.stdout, "add.cu:3")
+    end)
+
+    it("is told what is wrong with it, and nothing is guessed", function()
+      local right = solved(text, { ["starter.cu"] = fixture.RIGHT })
+      is(grade { ["a.ipynb"] = right:sub(1, -20) }, "compile-error", "a.ipynb is not a whole notebook")
+      is(grade { ["a.ipynb"] = right:gsub("%%%%source", "") }, "compile-error", "start that cell with %%source add.cu")
+      is(grade { ["a.ipynb"] = right, ["b.ipynb"] = text }, "compile-error", "both a.ipynb and b.ipynb")
+    end)
+  end)
+end)
+
+describe("base64 #quick", function()
+  it("gives the examples of RFC 4648, and refuses what is cut or stray", function()
+    for bytes, text in pairs { [""] = "", f = "Zg==", fo = "Zm8=", foo = "Zm9v", foobar = "Zm9vYmFy" } do
+      assert.same({ text, bytes }, { base64.encode(bytes), base64.decode(text .. "\r\n") })
+    end
+    assert.is_nil(base64.decode "Zm9")
+    assert.is_nil(base64.decode "Zm9!")
+  end)
+end)
