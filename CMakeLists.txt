@@ -14,8 +14,19 @@ set(CMAKE_C_FLAGS_RELEASE "-O2")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# No fused multiply-adds behind our back: seeded buffers and simulated arithmetic are the same on every machine.
-add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off $<$<BOOL:${LUNAWARP_WERROR}>:-Werror>)
+# What depends on the processor is in folders of these names.
+set(processors x86_64 aarch64)
+set(LUNAWARP_PROCESSOR ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT LUNAWARP_PROCESSOR IN_LIST processors)
+    message(FATAL_ERROR "lunawarp runs on Linux on x86-64 and aarch64, as NVIDIA's compilers do, and this is "
+                        "${CMAKE_SYSTEM_NAME} on ${LUNAWARP_PROCESSOR}. On a Mac, use a container.")
+endif()
+list(REMOVE_ITEM processors ${LUNAWARP_PROCESSOR})
+list(JOIN processors | LUNAWARP_OTHER_PROCESSORS)
+
+# Seeded buffers and simulated arithmetic are the same on every machine: `char` is signed, and no multiply-adds are
+# fused behind our back.
+add_compile_options(-Wall -Wextra -Wshadow -fsigned-char -ffp-contract=off $<$<BOOL:${LUNAWARP_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE)
 if(LUNAWARP_SANITIZE)
     add_compile_options(-fsanitize=${LUNAWARP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g1)

@@ -7,7 +7,7 @@ endfunction()
 # A file NAME_main.c is a small program of its own, and host/cudart is a library for users' programs.
 function(add_layer name)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-    list(FILTER sources EXCLUDE REGEX "_main\\.c$|^cudart/")
+    list(FILTER sources EXCLUDE REGEX "_main\\.c$|^cudart/|^(${LUNAWARP_OTHER_PROCESSORS})/")
     add_library(${name} STATIC ${sources})
     target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
     target_link_libraries(${name} PUBLIC ${ARGN})

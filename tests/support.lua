@@ -9,6 +9,8 @@ local support = {}
 --- The device that the suite was started on.
 support.device = gpu.device()
 support.on_gpu = support.device.kind == "cuda"
+--- Under qemu-user, as scripts/test-arm runs the suite.
+support.is_emulated = os.getenv "LUNAWARP_EMULATED" ~= nil
 
 --- The LD_LIBRARY_PATH under which a child finds the mock driver, and still all that this process finds.
 support.mock_libraries = table.concat({

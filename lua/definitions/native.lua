@@ -5,6 +5,7 @@
 ---@field version string
 ---@field executable string
 ---@field resources string the folder that holds lua/ and kernels/
+---@field portable_flags { nvcc: string, host_compiler: string, with_stand_in: string } see src/compile/processor.h
 ---@field null lightuserdata a null pointer
 ---@field [string] any
 local native = {}

@@ -38,6 +38,7 @@ declare -A rock_of=([lua-argparse]=argparse [lua-dkjson]=dkjson [lua-filesystem]
 say() { printf 'lunawarp: %s\n' "$*" >&2; }
 
 has_program() { command -v "$1" >/dev/null; }
+has_file() { [[ -f $1 ]]; }
 has_library() { pkg-config --exists "$1" 2>/dev/null; }
 has_shared_library() { [[ $(PATH=$PATH:/sbin ldconfig -p) == *"$1 "* ]]; }
 has_lua_module() { lua5.4 -l "$1" -e '' >/dev/null 2>&1; }

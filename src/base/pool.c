@@ -71,6 +71,11 @@ size_t strings_index(const Strings *strings, const char *string) {
     return index;
 }
 
+void strings_add_lines(Pool *pool, Strings *strings, const char *text) {
+    for (const char *line; (line = pool_next_line(pool, &text));)
+        list_add(pool, strings, line);
+}
+
 bool strings_contain(const Strings *strings, const char *string) {
     return strings_index(strings, string) < strings->count;
 }

@@ -39,6 +39,7 @@ typedef LIST(const char *) Strings;
 
 // `strings->count` if it is absent.
 size_t strings_index(const Strings *strings, const char *string);
+void strings_add_lines(Pool *pool, Strings *strings, const char *text);
 bool strings_contain(const Strings *strings, const char *string);
 // Whether `string` starts with, or is, one of a list that ends in NULL.
 bool starts_with_any(const char *string, const char *const *prefixes);

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/files.h"
 #include "compile/cache.h"
+#include "compile/processor.h"
 #include "compile/toolkit/compilers.h"
 #include "process/plan.h"
 #include "process/run.h"
@@ -24,21 +25,14 @@ typedef struct {
     int file; // stays open, since the loader would take a later library under the same number for this one
 } Library;
 
-// The instruction sets are named rather than left to -march=native, since machines may share a cache.
 static Strings compiler_flags(Pool *pool) {
     const char *flags =
         "-O2\n-ftree-vectorize\n-fpeel-loops\n-ffp-contract=off\n-fno-math-errno\n-fno-trapping-math\n"
         "-fno-strict-aliasing\n-fno-stack-protector\n-fno-jump-tables\n-w\n-Werror=implicit-function-declaration\n"
         "-D_GNU_SOURCE\n-pipe\n-fPIC\n-shared\n";
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2"))
-        flags = pool_format(pool, "%s-mavx2\n-mfma\n-mbmi\n-mbmi2\n", flags);
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq"))
-        flags = pool_format(pool, "%s-mavx512vl\n-mavx512bw\n-mavx512dq\n-mprefer-vector-width=512\n", flags);
-#endif
     Strings words = {0};
-    for (const char *flag; (flag = pool_next_line(pool, &flags));)
-        list_add(pool, &words, flag);
+    strings_add_lines(pool, &words, flags);
+    strings_add_lines(pool, &words, native_code_flags());
     return words;
 }
 

@@ -68,9 +68,10 @@ typedef enum {
     OPERATION_HOST_READ,
     OPERATION_HOST_WRITE,
     // Bookkeeping for a device with `can_observe`, about a program's managed memory: the host has written `bytes` at
-    // `to`; and which bytes of the allocation at `to` are unwritten.
+    // `to`; which bytes of the allocation at `to` are unwritten; and that the host has it at the address of `from`.
     OPERATION_MARK_WRITTEN,
     OPERATION_FIND_GAPS,
+    OPERATION_ALIAS,
     // A routine of a stand-in library, such as cuBLAS, reads or writes an operand: `to`, `from`, `bytes`, `routine`. It
     // computes in the program's process, so the bytes move as in a copy; but on the timeline it is the GPU's work.
     OPERATION_ROUTINE,
@@ -174,8 +175,9 @@ static inline bool operation_blocks(const Operation *operation) {
     return is_transfer || operation->waits != HOST_GOES_ON || operation->kind == OPERATION_CALLBACK;
 }
 
-static inline bool operation_is_about_gaps(const Operation *operation) {
-    return operation->kind == OPERATION_MARK_WRITTEN || operation->kind == OPERATION_FIND_GAPS;
+static inline bool operation_is_about_host_memory(const Operation *operation) {
+    return operation->kind == OPERATION_MARK_WRITTEN || operation->kind == OPERATION_FIND_GAPS ||
+           operation->kind == OPERATION_ALIAS;
 }
 
 // Whether it has any effect on memory. All else only orders.

@@ -140,10 +140,13 @@ static bool serve_routine(Simulator *simulator, const Operation *operation, Laun
            gaps_of_operand(operand.region, operand.offset, operation, report) || fail_out_of_memory(error);
 }
 
-static bool answer_about_gaps(Memory *memory, const Operation *operation, LaunchReport *report, Error *error) {
+static bool answer_about_host_memory(Memory *memory, const Operation *operation, LaunchReport *report, Error *error) {
     CopyEnd end;
     if (!find_end(memory, &operation->to, operation->bytes, "use", &end, error)) return false;
     if (end.region) memory_note_change(memory, end.region);
+    if (operation->kind == OPERATION_ALIAS)
+        return !end.region || memory_add_alias(memory, end.region, operation->from.address) ||
+               fail_out_of_memory(error);
     if (operation->kind == OPERATION_MARK_WRITTEN) written_mark_alone(end.region, end.offset, operation->bytes);
     return operation->kind != OPERATION_FIND_GAPS || !report || gaps_of_managed(end.region, report) ||
            fail_out_of_memory(error);
@@ -186,7 +189,8 @@ bool simulator_submit(Device *device, const Operation *operation, LaunchReport *
     Simulator *simulator = simulator_of(device);
     if (operation->kind == OPERATION_LAUNCH) return launch(simulator, operation, report, error);
     if (simulator->observation.checks == CHECKS_MEMORY) report = NULL;
-    if (operation_is_about_gaps(operation)) return answer_about_gaps(&simulator->memory, operation, report, error);
+    if (operation_is_about_host_memory(operation))
+        return answer_about_host_memory(&simulator->memory, operation, report, error);
     if (!operation_is_work(operation) || operation->bytes == 0) return true;
     if (operation->kind == OPERATION_ROUTINE) return serve_routine(simulator, operation, report, error);
     if (operation->kind == OPERATION_FILL) return fill(simulator, operation, error);

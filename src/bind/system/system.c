@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "compile/compile.h"
+#include "compile/processor.h"
 #include "device/cuda/cuda.h"
 #include "sim/sim.h"
 
@@ -149,4 +150,9 @@ void bind_open_system(lua_State *L) {
     bind_set_string(L, "executable", own_program());
     bind_set_string(L, "resources", resource_folder());
     bind_set_string(L, "version", LUNAWARP_VERSION);
+    lua_newtable(L);
+    bind_set_string(L, "nvcc", portable_flags.nvcc);
+    bind_set_string(L, "host_compiler", portable_flags.host_compiler);
+    bind_set_string(L, "with_stand_in", portable_flags.with_stand_in);
+    lua_setfield(L, -2, "portable_flags");
 }

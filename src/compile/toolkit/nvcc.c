@@ -1,6 +1,8 @@
 // nvcc, for source with host code. Only its device pass is run, as far as PTX.
 #include "compile/toolkit/compilers.h"
 
+#include "compile/processor.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -64,6 +66,7 @@ bool nvcc_begin(Job *job, const Pass *pass, Strings *arguments, Error *error) {
         if (!scratch_write(job, job->sources.items[i].staged_name, job->sources.items[i].staged, error)) return false;
     list_add(&job->pool, arguments, pool_format(&job->pool, "%s", nvcc));
     list_add(&job->pool, arguments, "--Wno-deprecated-gpu-targets");
+    strings_add_lines(&job->pool, arguments, portable_flags.nvcc);
     return add_folders(job, arguments, error);
 }
 

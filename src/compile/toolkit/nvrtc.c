@@ -2,6 +2,7 @@
 #include "compile/toolkit/compilers.h"
 
 #include "base/array.h"
+#include "compile/processor.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -123,6 +124,7 @@ static Strings make_options(Job *job, const Pass *pass, bool reports_resources) 
     if (!strings_contain(&job->flags, "-G") && !strings_contain(&job->flags, "--device-debug"))
         list_add(pool, &options, job->request->debug ? "--device-debug" : "--generate-line-info");
     list_add(pool, &options, "--device-int128");
+    strings_add_lines(pool, &options, portable_flags.nvrtc);
 
     list_add(pool, &options, "--pre-include=" PRELUDE_HEADER);
     for (size_t i = 0; i < job->system_folders.count; i++)

@@ -145,7 +145,7 @@ static bool fields_fit_kind(const Operation *operation) {
     const Endpoint *host_end = kind == OPERATION_HOST_READ ? &operation->from : &operation->to;
     bool may_lack_stream = kind == OPERATION_ALLOCATE || kind == OPERATION_FREE || kind == OPERATION_WAIT ||
                            kind == OPERATION_QUERY || is_hosts;
-    if (operation_is_about_gaps(operation))
+    if (operation_is_about_host_memory(operation))
         return operation->role == ROLE_BOOKKEEPING && operation->stream == DEFAULT_STREAM && !operation->to.is_callers;
     if (operation->role == ROLE_BOOKKEEPING && kind != OPERATION_COPY) return false;
     if (operation->role == ROLE_IMPLIED && !only_orders) return false;

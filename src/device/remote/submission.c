@@ -40,6 +40,7 @@ static bool check_memory(const RemoteServer *server, const Operation *operation,
         return check_end(server, &operation->to, operation->bytes, "use", error);
     case OPERATION_MARK_WRITTEN:
     case OPERATION_FIND_GAPS:
+    case OPERATION_ALIAS:
         if (!server->device->capabilities.can_observe)
             return fail(error, ERROR_INVALID, "this device does not know which bytes were written");
         return check_end(server, &operation->to, operation->bytes, "use", error);

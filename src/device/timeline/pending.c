@@ -1,6 +1,7 @@
 #include "device/timeline/pending.h"
 
 #include <string.h>
+#include <unistd.h>
 
 enum {
     MOST_MARKS_IN_CHUNK = 2048, // each access looks through them all
@@ -71,10 +72,23 @@ static GuardLevel guard_of(const Chunk *chunk) {
     return chunk->guarded_reads > 0 ? GUARD_WRITES : GUARD_NONE;
 }
 
+// The host closes whole pages, which may hold several chunks.
+static Guard guard_around(const Pending *pending, const Chunk *chunk) {
+    uint64_t count = (uint64_t)getpagesize() / CHUNK_BYTES;
+    uint64_t first = chunk->number & ~(count - 1);
+    Guard guard = {.address = first * CHUNK_BYTES, .bytes = count * CHUNK_BYTES, .level = guard_of(chunk)};
+    for (uint64_t number = first; number < first + count; number++) {
+        const Chunk *other = number == chunk->number ? NULL : number_map_find(&pending->chunks, number);
+        if (other && guard_of(other) > guard.level) guard.level = guard_of(other);
+    }
+    return guard;
+}
+
 static void note_guard(Pending *pending, const Chunk *chunk) {
-    Guard guard = {.address = chunk->number * CHUNK_BYTES, .bytes = CHUNK_BYTES, .level = guard_of(chunk)};
+    Guard guard = guard_around(pending, chunk);
     size_t count = pending->guard_changes.count;
     Guard *last = count > 0 ? &pending->guard_changes.items[count - 1] : NULL;
+    if (last && last->level == guard.level && guard.address - last->address < last->bytes) return;
     if (last && last->level == guard.level && last->address + last->bytes == guard.address)
         last->bytes += guard.bytes;
     else if (!array_push(&pending->guard_changes, guard))

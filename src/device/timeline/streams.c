@@ -75,7 +75,7 @@ static bool stands_alone(const Operation *operation) {
 }
 
 static bool run(const Streams *streams, const Operation *operation, LaunchReport *report, Error *error) {
-    bool is_backends = operation_is_work(operation) || operation_is_about_gaps(operation);
+    bool is_backends = operation_is_work(operation) || operation_is_about_host_memory(operation);
     return !is_backends || streams->backend->ops->submit(streams->backend, operation, report, error);
 }
 

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/wire.h"
 #include "compile/cache.h"
+#include "compile/processor.h"
 
 #include <string.h>
 
@@ -123,6 +124,7 @@ static bool compile_input(Attempt *attempt, size_t input, Error *error) {
     list_add(pool, &arguments, "--compile");
     list_add(pool, &arguments, "--keep");
     list_add(pool, &arguments, debugging_flag(attempt));
+    if (!attempt->request->links_real_runtime) strings_add_lines(pool, &arguments, portable_flags.with_stand_in);
     if (!attempt->is_relocatable) list_add(pool, &arguments, "--ptxas-options=--verbose");
     list_add(pool, &arguments, file);
     if (!unit_compile(job, arguments, source, stem, &unit.output, error)) return false;

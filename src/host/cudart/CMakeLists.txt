@@ -13,8 +13,8 @@ target_link_libraries(list_cuda_errors PRIVATE ${LUNAWARP_CUDART})
 add_custom_command(OUTPUT cuda_errors.inc COMMAND list_cuda_errors cuda_errors.inc DEPENDS list_cuda_errors VERBATIM)
 
 set(src ${PROJECT_SOURCE_DIR}/src)
-file(GLOB sources CONFIGURE_DEPENDS *.c libraries/*.c ${src}/base/*.c ${src}/process/*.c ${src}/device/*.c
-     ${src}/device/remote/client*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c libraries/*.c ${LUNAWARP_PROCESSOR}/*.c ${src}/base/*.c ${src}/process/*.c
+     ${src}/device/*.c ${src}/device/remote/client*.c)
 list(FILTER sources EXCLUDE REGEX "_main\\.c$|/base/encoding\\.c$")
 add_library(cudart SHARED ${sources} ${src}/device/remote/channel.c ${src}/device/remote/protocol.c cuda_errors.inc)
 target_include_directories(cudart PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMAKE_CURRENT_BINARY_DIR})

@@ -42,7 +42,7 @@ static cudaError_t allocate_as(void **pointer, AllocationRequest request, unsign
         return runtime_check(false, &error);
     }
     block.pointer = block.memory.host ? (uintptr_t)block.memory.host : block.memory.address;
-    if (block_add(&block)) {
+    if (block_tell_alias(&block) == cudaSuccess && block_add(&block)) {
         tell_timeline(operation_on(OPERATION_ALLOCATE, pointer_to(block.pointer), bytes, stream));
         if (kind == MEMORY_MANAGED && device->capabilities.can_observe) watch_managed(&block);
         return ANSWER(pointer, pointer_to(block.pointer));

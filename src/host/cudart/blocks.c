@@ -134,6 +134,16 @@ static cudaError_t move_mirror(const Block *block, bool to_device) {
     return result;
 }
 
+cudaError_t block_tell_alias(const Block *block) {
+    if (block->pointer == block->memory.address || !runtime_device()->capabilities.can_observe) return cudaSuccess;
+    Operation alias = {.kind = OPERATION_ALIAS,
+                       .role = ROLE_BOOKKEEPING,
+                       .to.address = block->memory.address,
+                       .from.address = block->pointer,
+                       .bytes = block->bytes};
+    return runtime_submit(&alias, &(Stack){0});
+}
+
 Block *block_add_mirror(Block block) {
     size_t skipped = block.memory.address % (size_t)getpagesize();
     // Without MAP_FIXED, the address is only a wish.
@@ -142,7 +152,8 @@ Block *block_add_mirror(Block block) {
     if (pages == MAP_FAILED) return NULL;
     block.pointer = (uintptr_t)(pages + skipped);
     block.is_mirrored = true;
-    return move_mirror(&block, false) == cudaSuccess ? block_add(&block) : NULL;
+    bool is_ready = move_mirror(&block, false) == cudaSuccess && block_tell_alias(&block) == cudaSuccess;
+    return is_ready ? block_add(&block) : NULL;
 }
 
 cudaError_t block_map(Block *block) {

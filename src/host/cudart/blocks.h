@@ -41,6 +41,8 @@ void block_release(Block *block, const char *place);
 void blocks_release_all(void);
 void blocks_report_leaks(void);
 
+// If the host could not map it at the device's address, kernels must be able to follow the host's pointers to it.
+cudaError_t block_tell_alias(const Block *block);
 // Makes the device's memory usable by the host, under the same address if that is free. NULL when memory runs out.
 Block *block_add_mirror(Block block);
 // Gives registered memory its copy on the device.

@@ -12,8 +12,10 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <time.h>
+#include <unistd.h>
 
 enum {
     LEAST_WORK = 50 * NANOSECONDS_PER_MICROSECOND,
@@ -55,9 +57,15 @@ static struct timespec to_timespec(Nanoseconds time) {
                              .tv_nsec = (long)(time % NANOSECONDS_PER_SECOND)};
 }
 
+// The code that Linux maps into a program may make a system call of its own, which fails on a page that watch.h has
+// closed. On aarch64 only the C library's calls trap.
+static int ask_system(clockid_t clock, struct timespec *time) {
+    return NEXT(clock_gettime)(clock, time) == 0 ? 0 : (int)syscall(SYS_clock_gettime, clock, time);
+}
+
 static Nanoseconds system_time(clockid_t clock) {
     struct timespec now = {0};
-    NEXT(clock_gettime)(clock, &now);
+    ask_system(clock, &now);
     return from_timespec(now);
 }
 
@@ -288,7 +296,7 @@ bool clocks_are_before(clockid_t clock, struct timespec moment) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's names are reserved ones
 
 int clock_gettime(clockid_t clock, struct timespec *time) {
-    if (!is_ours(clock)) return NEXT(clock_gettime)(clock, time);
+    if (!is_ours(clock)) return ask_system(clock, time);
     *time = to_timespec(read_clock(clock));
     return 0;
 }

@@ -1,5 +1,6 @@
 // Tells the parent where the program crashed, and whether it touched the device's memory. Then it crashes as it would.
 #include "host/cudart/guards.h"
+#include "host/cudart/processor.h"
 #include "host/cudart/watch.h"
 
 #include <errno.h>
@@ -17,24 +18,15 @@ static pid_t owner;
 
 typedef struct {
     uintptr_t place, stack_pointer;
-    const char *verb;
-    bool is_write; // false where that is not known
+    bool is_write;
 } Access;
 
-static Access access_of(const ucontext_t *context) {
-#if defined(__x86_64__)
-    enum { WAS_WRITE = 2 };
-    const greg_t *registers = context->uc_mcontext.gregs;
-    bool is_write = registers[REG_ERR] & WAS_WRITE;
-    return (Access){.place = (uintptr_t)registers[REG_RIP],
-                    .stack_pointer = (uintptr_t)registers[REG_RSP],
-                    .verb = is_write ? "wrote" : "read",
-                    .is_write = is_write};
-#elif defined(__aarch64__)
-    return (Access){.place = context->uc_mcontext.pc, .stack_pointer = context->uc_mcontext.sp, .verb = "touched"};
-#else
-    return (Access){.verb = "touched"};
-#endif
+static bool has_address(const siginfo_t *info) {
+    return info->si_signo == SIGSEGV && (info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR);
+}
+
+static const char *verb_of(Access access) {
+    return access.is_write ? "wrote" : "read";
 }
 
 // The blocks are read without the lock, which the crashing thread may hold.
@@ -59,7 +51,7 @@ static bool explain_device_access(const void *address, Access access, CrashRecor
                      : "That is outside it. If it was given to free or delete, use cudaFree instead.";
     snprintf(record->headline, sizeof record->headline, "%s", headline);
     snprintf(record->explanation, sizeof record->explanation, "the host %s byte %" PRIdPTR " of %s\n  %s%s",
-             access.verb, (intptr_t)((uintptr_t)address - block->pointer), block_text(block).chars, remedy,
+             verb_of(access), (intptr_t)((uintptr_t)address - block->pointer), block_text(block).chars, remedy,
              freed ? freed->freed_at : "");
     return true;
 }
@@ -72,8 +64,8 @@ static void explain_bad_address(const void *address, Access access, CrashRecord 
     if (at < NULL_PAGE_BYTES) cause = "through a null pointer";
     if (from_stack < largest_frame)
         cause = "past the end of the stack; a local array is too large, or a recursion too deep";
-    snprintf(record->explanation, sizeof record->explanation, "the host %s address 0x%" PRIxPTR ", %s", access.verb, at,
-             cause);
+    snprintf(record->explanation, sizeof record->explanation, "the host %s address 0x%" PRIxPTR ", %s", verb_of(access),
+             at, cause);
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): AddressSanitizer's names, which are there only with --sanitize
@@ -88,31 +80,31 @@ static void explain_sanitizer(CrashRecord *record) {
 }
 
 // True if the signal was no crash, and the program may go on.
-static bool handle_own_trap(int signal_number, const siginfo_t *info, Access access, ucontext_t *context) {
-    enum { BY_USER_DISPATCH = 2 }; // Linux's SYS_USER_DISPATCH, which the C library does not name
-    if (signal_number == SIGTRAP) return guards_on_trap(context);
-    if (signal_number == SIGSEGV && info->si_code == SEGV_ACCERR)
-        return guards_on_fault(info->si_addr, access.place, access.is_write, context);
-    if (signal_number != SIGSYS || info->si_code != BY_USER_DISPATCH) return false;
-    system_calls_on_trap(context);
-    return true;
+static bool handle_own_trap(TrapKind trap, const siginfo_t *info, Access access, ucontext_t *context) {
+    if (trap == TRAP_STEP) return guards_on_trap(context);
+    if (trap == TRAP_ACCESS) return guards_on_fault(info->si_addr, access.place, access.is_write, context);
+    if (trap == TRAP_SYSTEM_CALL) system_calls_on_trap(context);
+    return trap == TRAP_SYSTEM_CALL;
 }
 
 static void on_crash(int signal_number, siginfo_t *info, void *context) {
     static CrashRecord record;
-    Access access = access_of(context);
     int programs_errno = errno;
+    TrapKind trap = trap_begin(info, context);
     watch_enter_handler();
-    if (handle_own_trap(signal_number, info, access, context)) {
+    Access access = {.place = place_of_context(context),
+                     .stack_pointer = stack_of_context(context),
+                     .is_write = has_address(info) && fault_is_write(context, (uintptr_t)info->si_addr)};
+    if (handle_own_trap(trap, info, access, context)) {
+        trap_end(context);
         watch_leave_handler();
         errno = programs_errno;
         return;
     }
     watch_give_up();
     signal(signal_number, SIG_DFL);
-    bool has_address = signal_number == SIGSEGV && (info->si_code == SEGV_MAPERR || info->si_code == SEGV_ACCERR);
-    record.is_device_access = has_address && explain_device_access(info->si_addr, access, &record);
-    if (has_address && !record.is_device_access) explain_bad_address(info->si_addr, access, &record);
+    record.is_device_access = has_address(info) && explain_device_access(info->si_addr, access, &record);
+    if (has_address(info) && !record.is_device_access) explain_bad_address(info->si_addr, access, &record);
     if (signal_number == SIGFPE && info->si_code == FPE_INTDIV)
         snprintf(record.explanation, sizeof record.explanation, "an integer was divided by zero");
     if (signal_number == SIGABRT) explain_sanitizer(&record);

@@ -42,8 +42,10 @@ int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, co
     const time_t longest_uptime = 1000000000;
     clockid_t clock = moment->tv_sec < longest_uptime ? CLOCK_MONOTONIC : CLOCK_REALTIME;
     struct timespec until = clocks_for_system(clock, *moment);
-    // Without a version, a C library before 2.36 gives the function of 2002, whose conditions differ.
+    // Without a version, a C library before 2.36 gives the function of 2002, whose conditions differ. Processors
+    // that came later have neither that function nor this version.
     __auto_type wait = NEXT_AS(pthread_cond_timedwait, dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2"));
+    if (!wait) wait = NEXT(pthread_cond_timedwait);
     return wake_from_condition(wait(condition, mutex, &until), clock, moment);
 }
 

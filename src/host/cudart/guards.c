@@ -1,6 +1,6 @@
 #include "host/cudart/guards.h"
 
-#include "host/cudart/machine_code.h"
+#include "host/cudart/processor.h"
 #include "host/cudart/watch.h"
 
 #include <errno.h>
@@ -314,7 +314,7 @@ bool guards_on_fault(void *address, uintptr_t place, bool is_write, ucontext_t *
 bool guards_on_trap(ucontext_t *context) {
     bool is_watchs = watch_on_trap(context);
     if (!is_watchs && !page_to_close) return false;
-    single_step(context, watch_wants_step());
+    if (!single_step(context, watch_wants_step())) watch_end_steps();
     if (!page_to_close) return true;
     runtime_lock();
     Pages page;

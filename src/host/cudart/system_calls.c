@@ -2,18 +2,17 @@
 //
 // For guards.h, these functions stand before those of the C library that hand a buffer straight to the system, as
 // reading a file into pinned memory does. That is too little for watch.h, whose pages may hold anything, even the C
-// library's own buffers. While it has any, Linux turns each system call of the program into a signal.
+// library's own buffers. While it has any, each system call of the program is turned into a signal.
 #undef _FORTIFY_SOURCE // which would define some of them itself
 #include "host/cudart/guards.h"
 #include "host/cudart/next.h"
+#include "host/cudart/processor.h"
 #include "host/cudart/watch.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -93,25 +92,6 @@ size_t fwrite(const void *from, size_t size, size_t count, FILE *file) {
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
-// Linux reads it at each call.
-static volatile char dispatch = SYSCALL_DISPATCH_FILTER_ALLOW;
-
-void system_calls_trap(bool is_on) {
-    char wanted = is_on ? SYSCALL_DISPATCH_FILTER_BLOCK : SYSCALL_DISPATCH_FILTER_ALLOW;
-    if (dispatch != wanted) dispatch = wanted;
-}
-
-#ifdef __x86_64__
-
-bool system_calls_can_trap(void) {
-    enum { RESTORER_BYTES = 16 };
-    // The return from a signal handler is a system call too, and is spared.
-    struct sigaction ours;
-    return sigaction(SIGSYS, NULL, &ours) == 0 && ours.sa_restorer &&
-           prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, (uintptr_t)ours.sa_restorer, (long)RESTORER_BYTES,
-                 &dispatch) == 0;
-}
-
 // The pages of a block are not open, as pageable ones now are.
 static void open_buffer(uintptr_t start, uint64_t bytes, bool is_write) {
     bool is_in_block = block_find(pointer_to(start)) != NULL;
@@ -163,32 +143,16 @@ static bool prepare_call(long number, const uintptr_t *arguments) {
 }
 
 void system_calls_on_trap(ucontext_t *context) {
-    enum { CALL_INSTRUCTION_BYTES = 2 };
-    static const int places[] = {REG_RDI, REG_RSI, REG_RDX, REG_R10, REG_R8, REG_R9};
-    greg_t *registers = context->uc_mcontext.gregs;
-    uintptr_t arguments[LENGTH_OF(places)];
-    for (size_t i = 0; i < LENGTH_OF(places); i++)
-        arguments[i] = (uintptr_t)registers[places[i]];
-    if (watch_affords_call() && prepare_call(registers[REG_RAX], arguments)) {
-        long result = syscall(registers[REG_RAX], arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
-                              arguments[5]);
+    SystemCall call = system_call_of_context(context);
+    const uintptr_t *arguments = call.arguments;
+    if (watch_affords_call() && prepare_call(call.number, arguments)) {
+        long result =
+            syscall(call.number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
         if (result != -1 || errno != EFAULT) {
-            registers[REG_RAX] = result == -1 ? -errno : result;
+            system_call_finish(context, result == -1 ? -errno : result);
             return;
         }
     }
     watch_give_up();
-    registers[REG_RIP] -= CALL_INSTRUCTION_BYTES;
+    system_call_repeat(context);
 }
-
-#else
-
-bool system_calls_can_trap(void) {
-    return false;
-}
-
-void system_calls_on_trap(ucontext_t *context) {
-    (void)context;
-}
-
-#endif

@@ -5,8 +5,8 @@
 // Only the program's own code is judged: the C library copies and scans in strides that are wider than the data.
 #include "host/cudart/watch.h"
 
-#include "host/cudart/machine_code.h"
 #include "host/cudart/next.h"
+#include "host/cudart/processor.h"
 
 #include <string.h>
 
@@ -56,7 +56,8 @@ static void store(Carried value, uintptr_t address) {
 
 static void follow(const HostInstruction *instruction, Carried value, uintptr_t place) {
     if (instruction->computes) {
-        if (value.bytes == 0 && instruction->reads_to) value = carried_by(instruction, instruction->to);
+        for (uint64_t left = instruction->also_reads; value.bytes == 0 && left; left &= left - 1)
+            value = registers[__builtin_ctzll(left)];
         report_if_unwritten(value, place);
         value.bytes = 0;
     }
@@ -66,11 +67,24 @@ static void follow(const HostInstruction *instruction, Carried value, uintptr_t 
     if (value.bytes > 0 && instruction->from == IN_MEMORY) steps_left = MOST_STEPS_FOR_A_VALUE;
 }
 
+static void apply(const HostInstruction *instruction, Carried value, bool is_followed, uintptr_t place) {
+    if (instruction->to == IN_MEMORY) spans_forget(instruction->address, instruction->bytes);
+    if (is_followed) follow(instruction, value, place);
+    // Arithmetic may write its operand in memory, and a library's is not judged.
+    if (instruction->computes && instruction->from == IN_MEMORY) spans_forget(instruction->address, instruction->bytes);
+}
+
+static HostInstruction second_of_pair(HostInstruction pair) {
+    *(pair.to == IN_MEMORY ? &pair.from : &pair.to) = pair.partner;
+    pair.address += pair.bytes;
+    return pair;
+}
+
 bool uses_examine(const ucontext_t *context, bool may_follow) {
     uintptr_t place = place_of_context(context);
     HostInstruction instruction = host_instruction(context);
     bool is_programs = is_programs_code(place);
-    for (unsigned i = 0; !is_programs && i < REGISTER_COUNT; i++)
+    for (unsigned i = 0; (!is_programs || instruction.calls_library) && i < REGISTER_COUNT; i++)
         if (passes_arguments(i)) report_if_unwritten(registers[i], place);
     if (!instruction.is_known || !is_programs || !may_follow || steps_left == 0)
         uses_forget();
@@ -78,12 +92,15 @@ bool uses_examine(const ucontext_t *context, bool may_follow) {
         steps_left--;
     if (!instruction.is_known) return false;
 
+    bool is_followed = is_programs && (may_follow || instruction.computes);
     Carried value = carried_by(&instruction, instruction.from);
-    if (instruction.to == IN_MEMORY) spans_forget(instruction.address, instruction.bytes);
-    if (is_programs && (may_follow || instruction.computes)) follow(&instruction, value, place);
-    // Arithmetic may write its operand in memory, and a library's is not judged.
-    if (instruction.computes && instruction.from == IN_MEMORY) spans_forget(instruction.address, instruction.bytes);
-    return true;
+    HostInstruction second = second_of_pair(instruction);
+    Carried second_value = instruction.is_pair ? carried_by(&second, second.from) : (Carried){0};
+    apply(&instruction, value, is_followed, place);
+    if (instruction.is_pair) apply(&second, second_value, is_followed, place);
+    // What an optimiser loads ahead of a branch may be meant for the other side.
+    if (instruction.branches) uses_forget();
+    return !instruction.branches;
 }
 
 // The comparison uses the first unwritten byte of `watched` if all before it are equal.

@@ -1,7 +1,7 @@
 #include "host/cudart/watch.h"
 
 #include "host/cudart/guards.h"
-#include "host/cudart/machine_code.h"
+#include "host/cudart/processor.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -76,13 +76,14 @@ static bool has_pageable_spans(void) {
 void watch_resume(void) {
     if (--pauses > 0 || is_in_handler) return;
     spans_check_contents();
-    if (spans_count() == 0) return;
+    if (spans_count() == 0) {
+        system_calls_leave_alone();
+        return;
+    }
     system_calls_trap(true);
     // Only a signal handler has a stack that is sure to stay open.
     asks_for_closing = has_pageable_spans();
-#ifdef __x86_64__
-    if (asks_for_closing) __asm__ volatile("int3" ::: "memory");
-#endif
+    if (asks_for_closing) trap_now();
 }
 
 bool watch_is_paused(void) {
@@ -103,6 +104,7 @@ void watch_leave_handler(void) {
         if (calls > 1) spend(&steps_left, calls / 2);
     }
     system_calls_trap(spans_count() > 0);
+    if (spans_count() == 0) system_calls_leave_alone();
 }
 
 void watch_give_up(void) {
@@ -128,17 +130,33 @@ static bool leaves_signals_alone(void) {
     return true;
 }
 
+static bool system_allows_watch(void) {
+    static bool has_refused;
+    if (has_refused || system_calls_can_trap()) return !has_refused;
+    has_refused = true;
+    parent_note(NULL,
+                "the host's use of unwritten values is not checked, since this system does not let a program trap "
+                "its own system calls; unwritten managed memory counts as written, for kernels too");
+    return false;
+}
+
 // While there are spans, any change to these is a system call that ends the watch.
 static bool may_watch(void) {
     if (guards_are_abandoned()) return false;
-    return spans_count() > 0 || (__libc_single_threaded && leaves_signals_alone() && system_calls_can_trap());
+    return spans_count() > 0 || (__libc_single_threaded && leaves_signals_alone() && system_allows_watch());
 }
 
-// The program's thread-local variables lie between those of its libraries and the thread itself. The system writes
-// to those pages, and so does this file.
+// The program's thread-local variables lie between those of its libraries and the thread itself, which is above them
+// on some processors and below on others. The system writes to those pages, and so does this file.
 static bool is_thread_local(uintptr_t start, uintptr_t end) {
-    uintptr_t lowest = (uintptr_t)&errno < (uintptr_t)&pauses ? (uintptr_t)&errno : (uintptr_t)&pauses;
-    return end > lowest && start < (uintptr_t)pthread_self();
+    const uintptr_t landmarks[] = {(uintptr_t)&errno, (uintptr_t)&pauses, (uintptr_t)pthread_self()};
+    bool has_one_below = false;
+    bool has_one_above = false;
+    for (size_t i = 0; i < LENGTH_OF(landmarks); i++) {
+        has_one_below |= landmarks[i] < end;
+        has_one_above |= landmarks[i] > start;
+    }
+    return has_one_below && has_one_above;
 }
 
 // -1 if all are in use.
@@ -305,6 +323,11 @@ static void examine(const ucontext_t *context) {
     has_examined_next = uses_examine(context, spend(&following_left, 1));
 }
 
+void watch_end_steps(void) {
+    uses_forget();
+    is_stepping = is_following = has_examined_next = false;
+}
+
 bool watch_on_access(uintptr_t address, bool is_write, ucontext_t *context) {
     const Span *span = span_in_page(address);
     MemoryKind memory = span->memory;
@@ -319,9 +342,13 @@ bool watch_on_access(uintptr_t address, bool is_write, ucontext_t *context) {
     if (!is_exact && (span = span_in_page(address))) forget_ahead(span, address);
     if (span_in_page(address) && !spend(&steps_left, 1)) spans_forget_page(address);
 
+    if (!single_step(context, true)) {
+        spans_forget_page(address);
+        watch_end_steps();
+        return false;
+    }
     is_stepping |= memory == MEMORY_HOST;
     is_following = true;
-    single_step(context, true);
     return span_in_page(address) != NULL;
 }
 

@@ -38,6 +38,8 @@ bool watch_on_trap(ucontext_t *context);
 bool watch_affords_call(void);
 // Whether the next instruction must be a single step too.
 bool watch_wants_step(void);
+// It cannot be one, so the values that are being followed are let go.
+void watch_end_steps(void);
 
 // For uses.c: the program has used the unwritten byte at `offset` of the source with this number.
 void watch_report(uint8_t number, uint64_t offset, uintptr_t place);
@@ -54,8 +56,5 @@ void uses_forget(void);
 
 // system_calls.c
 
-// Makes ready to have the program's system calls trap. False if the system cannot do that.
-bool system_calls_can_trap(void);
-void system_calls_trap(bool is_on);
 // For the signal handler: makes the call, or has it made again once the watch has ended.
 void system_calls_on_trap(ucontext_t *context);

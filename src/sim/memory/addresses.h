@@ -10,10 +10,11 @@ enum { SLOT_BITS = 37 };
 
 enum {
     // 0x1100'0000'0000 to 0x5000'0000'0000, which Linux and ASan leave free, so that a host program can map them.
+    // On aarch64 it may have only 39 bits, and ASan takes the first quarter. Its own address then becomes an alias.
     FIRST_LOW_SLOT = 136,
     END_OF_LOW_SLOTS = 640,
-    // No host pointer can be mistaken for these.
-    FIRST_HIGH_SLOT = 2048,
+    // No host pointer can be mistaken for these. On aarch64 the stack lies just below slot 2048.
+    FIRST_HIGH_SLOT = 2056,
     END_OF_HIGH_SLOTS = 1 << 20,
 };
 

@@ -266,6 +266,13 @@ Region *memory_find(const Memory *memory, uint64_t address) {
     return place < memory->heap.count ? memory->heap.items[place] : memory_in_slot(memory, address);
 }
 
+bool memory_add_alias(Memory *memory, Region *region, uint64_t alias) {
+    if (region->alias || !alias) return true;
+    if (!array_push(&memory->aliased, region)) return false;
+    region->alias = alias;
+    return true;
+}
+
 Region *memory_find_alias(const Memory *memory, uint64_t *address) {
     for (size_t i = 0; i < memory->aliased.count; i++) {
         Region *region = memory->aliased.items[i];

@@ -58,6 +58,8 @@ void memory_release(Memory *memory, Region *region);
 // The live region that holds all these bytes. `doing`, such as "copy to", is for the message.
 Region *memory_find_range(const Memory *memory, uint64_t address, uint64_t bytes, const char *doing, Error *error);
 
+// A region keeps the first that it is given. False when memory runs out.
+bool memory_add_alias(Memory *memory, Region *region, uint64_t alias);
 // The live region that has this among its alias's addresses, which is then changed to its own. Otherwise NULL.
 Region *memory_find_alias(const Memory *memory, uint64_t *address);
 

@@ -19,7 +19,7 @@ typedef struct Region {
     // In its own state space. A shared array's address has the bank and alignment that it would have on a GPU.
     uint64_t address;
     uint64_t bytes;
-    uint64_t alias; // of registered memory, the host's own address of it; otherwise 0
+    uint64_t alias; // the host's own address of it, if that is another; otherwise 0
     // Other workers may be writing global memory: read it with relaxed atomics.
     uint8_t *data;
     RegionKind kind;

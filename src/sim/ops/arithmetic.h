@@ -56,6 +56,21 @@ ALWAYS_INLINE float canonical(float value) {
     return isnan(value) ? float_of_bits(CANONICAL_NAN) : value;
 }
 
+// The result of double arithmetic on a, b and c. If it is a NaN, it is the first NaN among them, made quiet, and
+// otherwise the negative one. The GPU and x86-64 do that by themselves.
+ALWAYS_INLINE double with_gpus_nan(double result, double a, double b, double c) {
+#ifdef __x86_64__
+    (void)a, (void)b, (void)c;
+    return result;
+#else
+    const uint64_t quiet_bit = (uint64_t)1 << 51;
+    double source = isnan(c) ? c : -INFINITY;
+    source = isnan(b) ? b : source;
+    source = isnan(a) ? a : source;
+    return isnan(result) ? double_of_bits(bits_of_double(source) | quiet_bit) : result;
+#endif
+}
+
 ALWAYS_INLINE float flushed(float value) {
     return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
 }

@@ -12,20 +12,20 @@ enum {
 };
 
 BINARY(add_f32, float, float, float, canonical(a + b))
-BINARY(add_f64, double, double, double, a + b)
+BINARY(add_f64, double, double, double, with_gpus_nan(a + b, a, b, 0))
 BINARY(subtract_f32, float, float, float, canonical(a - b))
-BINARY(subtract_f64, double, double, double, a - b)
+BINARY(subtract_f64, double, double, double, with_gpus_nan(a - b, a, b, 0))
 BINARY(multiply_f32, float, float, float, canonical((a * b)))
-BINARY(multiply_f64, double, double, double, (a * b))
+BINARY(multiply_f64, double, double, double, with_gpus_nan((a * b), a, b, 0))
 TERNARY_FOR(FUSED, fused_f32, float, float, float, float, canonical(fmaf(a, b, c)))
-TERNARY_FOR(FUSED, fused_f64, double, double, double, double, fma(a, b, c))
+TERNARY_FOR(FUSED, fused_f64, double, double, double, double, with_gpus_nan(fma(a, b, c), a, b, c))
 TERNARY_LOOP(VECTORIZED, fused_short, double, double, double, double, sum_to_odd((a * b), c)) // the product is exact
 BINARY(divide_f32, float, float, float, canonical(a / b))
-BINARY(divide_f64, double, double, double, a / b)
+BINARY(divide_f64, double, double, double, with_gpus_nan(a / b, a, b, 0))
 UNARY(reciprocal_f32, float, float, canonical(1 / a))
 UNARY(reciprocal_f64, double, double, 1 / a)
 UNARY(root_f32, float, float, canonical(sqrtf(a)))
-UNARY(root_f64, double, double, sqrt(a))
+UNARY(root_f64, double, double, with_gpus_nan(sqrt(a), a, 0, 0))
 UNARY(absolute_f32, float, float, canonical(fabsf(a)))
 UNARY(absolute_f64, double, double, isnan(a) ? a : fabs(a))
 UNARY(negate_f32, float, float, canonical(-a))
@@ -69,13 +69,13 @@ ALWAYS_INLINE float power_of_two(float exponent) {
 
 // The approximate instructions are computed closely, which is within the bounds that PTX gives them.
 UNARY(reciprocal_root_f32, float, float, canonical((float)(1 / sqrt((double)a))))
-UNARY(reciprocal_root_f64, double, double, 1 / sqrt(a))
+UNARY(reciprocal_root_f64, double, double, with_gpus_nan(1 / sqrt(a), a, 0, 0))
 UNARY_LOOP(sine_f32, float, float, canonical(sinf(a)))
 UNARY_LOOP(cosine_f32, float, float, canonical(cosf(a)))
 UNARY_LOOP(logarithm_f32, float, float, canonical(log2f(a)))
 UNARY_LOOP(power_f32, float, float, power_of_two(a))
 UNARY_LOOP(power_f64, double, double, exp2(a))
-UNARY_LOOP(tangent_f32, float, float, canonical(tanhf(a)))
+UNARY_LOOP(tangent_f32, float, float, canonical((float)tanh((double)a))) // tanhf differs between processors
 UNARY_LOOP(tangent_f64, double, double, tanh(a))
 // div.approx multiplies by a reciprocal, which underflows for the largest divisors.
 BINARY(divide_fast_f32, float, float, float, canonical(a / (fabsf(b) > 0x1p126F ? copysignf(INFINITY, b) : b)))

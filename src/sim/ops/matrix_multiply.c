@@ -70,8 +70,11 @@ FUSED static void add_product(MatrixShape shape, Matrix a, Matrix b, Matrix sums
         for (uint32_t row = 0; row < shape.m; row++)
             for (size_t first = 0; first < shape.n; first += STRIP) {
                 double factor = a[row][k];
-                INDEPENDENT_ITERATIONS for (size_t i = 0; i < STRIP; i++) sums[row][first + i] =
-                    fma(factor, b[k][first + i], sums[row][first + i]);
+                INDEPENDENT_ITERATIONS for (size_t i = 0; i < STRIP; i++) {
+                    double other = b[k][first + i];
+                    double sum = sums[row][first + i];
+                    sums[row][first + i] = with_gpus_nan(fma(factor, other, sum), factor, other, sum);
+                }
             }
 }
 

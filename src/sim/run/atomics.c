@@ -4,6 +4,7 @@
 #include "base/half.h"
 #include "sim/memory/history.h"
 #include "sim/memory/written.h"
+#include "sim/ops/arithmetic.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,7 +12,7 @@
 // In the order of ATOMIC_OPERATIONS.
 typedef enum { ADD, INCREMENT, DECREMENT, MINIMUM, MAXIMUM, AND, OR, XOR, EXCHANGE, COMPARE_AND_SWAP } AtomicOperation;
 
-enum { HALF_BITS = 16, CANONICAL_HALF_NAN = 0x7fff, CANONICAL_FLOAT_NAN = 0x7fffffff };
+enum { HALF_BITS = 16, CANONICAL_HALF_NAN = 0x7fff };
 
 static double combine_reals(AtomicOperation operation, double old, double operand) {
     if (operation == ADD) return old + operand;
@@ -26,7 +27,7 @@ static uint64_t combine_halves(AtomicOperation operation, bool is_bfloat, uint16
     return is_bfloat ? bfloat16_from_double(result) : half_from_double(result);
 }
 
-static float flushed(float value, bool flushes) {
+static float flushed_if(float value, bool flushes) {
     return flushes && fpclassify(value) == FP_SUBNORMAL ? copysignf(0, value) : value;
 }
 
@@ -39,15 +40,15 @@ ALWAYS_INLINE uint64_t combine_floats(AtomicOperation operation, PtxType type, S
             float value;
         } a = {(uint32_t)old}, b = {(uint32_t)operand};
         bool flushes = space == SPACE_GLOBAL;
-        a.value = flushed(flushed(a.value, flushes) + flushed(b.value, flushes), flushes);
-        return isnan(a.value) ? CANONICAL_FLOAT_NAN : a.bits;
+        a.value = flushed_if(flushed_if(a.value, flushes) + flushed_if(b.value, flushes), flushes);
+        return isnan(a.value) ? CANONICAL_NAN : a.bits;
     }
     if (type == PTX_f64) {
         union {
             uint64_t bits;
             double value;
         } a = {old}, b = {operand};
-        a.value += b.value;
+        a.value = with_gpus_nan(a.value + b.value, a.value, b.value, 0);
         return a.bits;
     }
     bool is_bfloat = type == PTX_bf16 || type == PTX_bf16x2;

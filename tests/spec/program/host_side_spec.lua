@@ -71,7 +71,9 @@ end)
 
 describe("--sanitize", function()
   local function sanitized(mode)
-    return support.lunawarp { "--device", "sim", "--sanitize", fixture.path(FILE), mode }
+    -- From where qemu puts the stack, AddressSanitizer takes addresses to have 39 bits. This makes it so.
+    local options = { env = { QEMU_RESERVED_VA = "512G" } }
+    return support.lunawarp({ "--device", "sim", "--sanitize", fixture.path(FILE), mode }, options)
   end
 
   it("leaves a correct program alone", function()

@@ -30,26 +30,29 @@ for _, build in ipairs { { name = "a program" }, { name = "an optimised program"
       { case, #outcome.findings, finding.kind, finding.line, outcome.exit_code })
     support.contains(finding.message, place(marker) .. ": ", ...)
     is_clean(run(case, "fixed"))
-    return outcome.stdout
+    return outcome.stdout, finding.message
   end
 
   describe(build.name, function()
     simulated("may not use what a copy brought back unwritten, wherever it lies", function()
       for case, element in pairs { stack = 96, global = 96, heap = 96, pinned = 96, large = (1 << 17) - 32 } do
-        local printed = finds(case, "uninitialized", "bring_back", "element " .. element, "never written",
+        local printed, message = finds(case, "uninitialized", "bring_back", "never written",
           "used it at " .. place "compare", "rounding the grid up")
         assert.equal("32 wrong\n", printed)
+        -- An optimised loop may load two vectors, and use the second first.
+        local later = message:match "element (%d+)" - element
+        assert(later == 0 or build.options and later > 0 and later < 8, message)
       end
     end)
 
     simulated("uses it by comparing bytes, or by testing a flag", function()
-      assert.equal("different\n", finds("memcmp", "uninitialized", "bring_back", "element 32"))
+      assert.equal("different\n", (finds("memcmp", "uninitialized", "bring_back", "element 32")))
       assert.equal("same\n", is_clean(run "memcmp_of_head"))
       finds("flag", "uninitialized", "flag")
     end)
 
     simulated("is told to clear a sum", function()
-      assert.equal("64\n", finds("sum", "uninitialized", "sum", "atomic at " .. place "tally", "cudaMemset"))
+      assert.equal("64\n", (finds("sum", "uninitialized", "sum", "atomic at " .. place "tally", "cudaMemset")))
       finds("managed_sum", "uninitialized", "managed_sum", "never cleared")
     end)
 
@@ -61,7 +64,7 @@ for _, build in ipairs { { name = "a program" }, { name = "an optimised program"
     simulated("may not use managed memory that neither side wrote", function()
       finds("managed_input", "uninitialized", "twice", "values[32]")
       finds("managed_large_input", "uninitialized", "twice")
-      assert.equal("2080\n", finds("managed_output", "uninitialized", "managed_output", "element 64"))
+      assert.equal("2080\n", (finds("managed_output", "uninitialized", "managed_output", "element 64")))
     end)
 
     simulated("must heed the pitch", function()

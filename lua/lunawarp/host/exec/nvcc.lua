@@ -63,11 +63,22 @@ local function choose_target(words, architecture)
   return "--generate-code=" .. (ok and code or native.choose_code(architecture, request))
 end
 
+---@param purpose "nvcc"|"with_stand_in"
+---@return string[]
+local function portable_flags(purpose)
+  local flags = {}
+  for flag in native.portable_flags[purpose]:gmatch "[^\n]+" do
+    flags[#flags + 1] = flag
+  end
+  return flags
+end
+
 ---@param run lunawarp.exec.Run
 ---@param words string[]
 ---@return lunawarp.ProcessResult
 local function run_nvidias(run, words)
-  local command = joined(paths.absolute(native.toolkit().nvcc), "--Wno-deprecated-gpu-targets", words) --[[@as table]]
+  local command = joined(paths.absolute(native.toolkit().nvcc), "--Wno-deprecated-gpu-targets", portable_flags "nvcc",
+    words) --[[@as table]]
   command.environment = { PATH = toolkit_folder.path_without_ours(), COMPILER_PATH = run.toolkit .. "/linker" }
   local result = native.run(command)
   -- Build systems learn from --verbose where the toolkit and its libraries are.
@@ -236,6 +247,7 @@ local function compile(run, source, object)
   local result = run_nvidias(run, joined(
     words:select(("input rdc run-args lineinfo %s %s %s"):format(TARGETS, STEPS, PLACES), false),
     run.target, words:last "G" and {} or "--generate-line-info", host_flags(run, source), "--ptxas-options=--verbose",
+    language_of(run, source) == "cu" and portable_flags "with_stand_in" or {},
     "-I", toolkit_folder.OWN_HEADERS, "--keep", "--keep-dir", folder.path,
     is_relocatable and "--device-c" or "--compile", source, "-o", object))
   local log = result.stderr

@@ -115,14 +115,15 @@ local function programs(device)
   scripts["bin/gmake"] = scripts["bin/make"]
   local headers = native.toolkit().include == "/usr/include" and ""
     or '-isystem "${bin%/*}/include" -isystem "${bin%/*}/include/cccl" '
+  local portable = native.portable_flags.host_compiler:gsub("\n", " ")
   for _, name in ipairs { "cc", "c++", "gcc", "g++", "clang", "clang++" } do
     local real = toolkit_folder.find_program(name)
     -- Findings in host code need its lines and variables.
     local debugging = (name .. (real or "")):find "clang" and "-gline-tables-only -Qunused-arguments"
       or "-g -fstack-reuse=named_vars"
     scripts["bin/" .. name] = real
-      and ('%sexec %s %s %s"-B${bin%%/*}/linker" "-L${bin%%/*}/lib64" $LUNAWARP_HOST_FLAGS "$@"\n')
-        :format(COMPILER, name, debugging, headers)
+      and ('%sexec %s %s %s%s"-B${bin%%/*}/linker" "-L${bin%%/*}/lib64" $LUNAWARP_HOST_FLAGS "$@"\n')
+        :format(COMPILER, name, debugging, portable, headers)
   end
   return scripts
 end

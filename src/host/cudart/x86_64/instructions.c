@@ -1,4 +1,4 @@
-#include "host/cudart/machine_code.h"
+#include "host/cudart/processor.h"
 
 #include "base/array.h"
 
@@ -12,8 +12,6 @@ bool passes_arguments(unsigned host_register) {
     if (host_register >= FIRST_VECTOR_REGISTER) return host_register < FIRST_VECTOR_REGISTER + 8;
     return (1U << RDI | 1U << RSI | 1U << RDX | 1U << RCX | 1U << R8 | 1U << R9) >> host_register & 1;
 }
-
-#ifdef __x86_64__
 
 // What an opcode does with the two operands of its ModRM byte: `reg`, a register, and `rm`, a register or memory.
 typedef enum { LOADS, STORES, SETS_RM, SETS_REG, COMBINES, CONVERTS, TESTS_RM } Form;
@@ -178,7 +176,7 @@ static HostInstruction read_operands(Reader *reader, struct Opcode opcode) {
 
     Form form = opcode.form;
     found.computes = form == COMBINES || form == CONVERTS || form == TESTS_RM;
-    found.reads_to = form == COMBINES;
+    found.also_reads = form == COMBINES ? UINT64_C(1) << reg : 0;
     found.to = form == STORES || form == SETS_RM ? rm : reg;
     found.from = form == STORES ? reg : rm;
     if (form == TESTS_RM) found.to = NOWHERE;
@@ -250,35 +248,10 @@ HostInstruction host_instruction(const ucontext_t *context) {
     return read_short_form(&reader);
 }
 
-uintptr_t place_of_context(const ucontext_t *context) {
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+bool fault_is_write(const ucontext_t *context, uintptr_t address) {
+    enum { WAS_WRITE = 2 };
+    (void)address;
+    return context->uc_mcontext.gregs[REG_ERR] & WAS_WRITE;
 }
-
-bool single_step(ucontext_t *context, bool is_on) {
-    enum { TRAP_FLAG = 0x100 };
-    greg_t *flags = &context->uc_mcontext.gregs[REG_EFL];
-    *flags = is_on ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
-    return true;
-}
-
-#else
-
-uintptr_t place_of_context(const ucontext_t *context) {
-    (void)context;
-    return 0;
-}
-
-bool single_step(ucontext_t *context, bool is_on) {
-    (void)context;
-    (void)is_on;
-    return false;
-}
-
-HostInstruction host_instruction(const ucontext_t *context) {
-    (void)context;
-    return (HostInstruction){0};
-}
-
-#endif
 
 // NOLINTEND(readability-magic-numbers)
