@@ -13,6 +13,16 @@ for _, name in ipairs { "integer", "bits", "float", "half", "comparison", "conve
   table.insert(suite, { name = name .. " instructions", forms = instructions[name] })
 end
 
+-- The compiler of CUDA 13.4 fails on __dp4a and __dp2a under -G.
+local function for_debug_builds(list)
+  if require("lunawarp.native").toolkit().version ~= "13.4" then return list end
+  local kept = {}
+  for _, form in ipairs(list) do
+    if not form.name:find "^__dp%da" then table.insert(kept, form) end
+  end
+  return kept
+end
+
 -- These are compiled both ways, and held to the same answers.
 for _, group in ipairs {
   { name = "maths library", forms = library.maths },
@@ -25,7 +35,9 @@ for _, group in ipairs {
   { name = "random programs", forms = programs.forms, header = programs.header },
 } do
   table.insert(suite, group)
-  table.insert(suite, { name = group.name .. " under -G", forms = group.forms, header = group.header, debug = true })
+  table.insert(suite, {
+    name = group.name .. " under -G", forms = for_debug_builds(group.forms), header = group.header, debug = true,
+  })
 end
 
 return suite

@@ -12,16 +12,10 @@ enum { DECIMAL = 10 };
 
 static bool is_chatter(const char *line) {
     static const char *const starts[] = {
-        "ptxas info",    "Remark: ", "Compilation terminated", "compilation terminated",
-
-        "__nv_name_map", NULL};
-    static const char *const parts[] = {"detected in the compilation of",
-                                        " bytes stack frame, ",
-                                        "Ptx assembly aborted",
-
-                                        "__lunawarp_address_",
-                                        "#pragma nv_mangled_name",
-                                        NULL};
+        "ptxas info", "Remark: ", "Compilation terminated", "compilation terminated", "__nv_name_map", NULL};
+    static const char *const parts[] = {"detected in the compilation of", " bytes stack frame, ",
+                                        "Ptx assembly aborted",           "__lunawarp_address_",
+                                        "#pragma nv_mangled_name",        NULL};
     for (const char *const *part = parts; *part; part++)
         if (strstr(line, *part)) return true;
     return !line[strspn(line, " ")] || strstr(line, " from " MAIN_FILE) || starts_with_any(line, starts);
@@ -38,6 +32,11 @@ static bool is_clash_of_stand_ins(const char *line) {
     for (const char *const *origin = origins; *origin; origin++)
         if (ends_with(line, *origin) && strstr(line, "/cuda/std/")) return true;
     return starts_with_any(line, (const char *[]){"stdint.h(", "float.h(", NULL});
+}
+
+// Under the NVRTC of CUDA 13.4, the toolkit's own headers are warned for using double4 and its kin.
+static bool is_toolkits_own_deprecation(const char *line) {
+    return line[0] == '/' && strstr(line, "/include/") && strstr(line, "warning #1444-D") && strstr(line, "4_16a or ");
 }
 
 // "a.cu(12): error" becomes "a.cu:12: error", as editors and Lua spell it.
@@ -97,7 +96,8 @@ const char *log_for_users(Pool *pool, const char *log) {
     bool dropped_last = false;
     bool in_dropped_warning = false;
     for (const char *line; (line = pool_next_line(pool, &log));) {
-        in_dropped_warning = is_clash_of_stand_ins(line) || (in_dropped_warning && line[0] == ' ');
+        in_dropped_warning =
+            is_clash_of_stand_ins(line) || is_toolkits_own_deprecation(line) || (in_dropped_warning && line[0] == ' ');
         dropped_last = in_dropped_warning || is_chatter(line) || (dropped_last && is_caret(line));
         if (dropped_last) continue;
         line = restore_keywords(pool, line, &log);
@@ -140,6 +140,10 @@ static const char *hint_for(const char *shown) {
     if (strstr(shown, "error: torch/") || strstr(shown, "error: ATen/"))
         return "\nHost code that needs PyTorch cannot be built without it. gpu.load takes such a file's kernels, for a "
                "script to launch.";
+    if (strstr(shown, "Error: unsupported operation"))
+        return "\nIf this is a debug build: CUDA 13.4 cannot make one of __dp4a or __dp2a. Use the instruction in "
+               "asm(), "
+               "or another toolkit.";
     return "";
 }
 
