@@ -49,7 +49,7 @@ builds_program() {
     printf '%s\n' '#include <cmath>' '#include <iostream>' '__global__ void kernel(float *x) { *x = rsqrtf(*x); }' \
         'int main() { kernel<<<1, 1>>>(nullptr); std::cout << cudaDeviceSynchronize(); }' >"$folder/trial.cu"
     complaint=$(cd "$folder" && TMPDIR=. "$1/bin/nvcc" ${gpu_architecture:+"-arch=sm_$gpu_architecture"} \
-        -Wno-deprecated-gpu-targets trial.cu 2>&1 </dev/null) || status=$?
+        -Wno-deprecated-gpu-targets -L"$1/lib" trial.cu 2>&1 </dev/null) || status=$?
     rm -rf "$folder"
     return "$status"
 }
@@ -109,7 +109,9 @@ choose_toolkit() {
     if [[ -n $gpu_needs_12 ]]; then
         take "$1" && return
         say "this machine's GPU or its driver is too old for CUDA 13"
-        take "$cuda_12_prefix" || take_new_cuda_12 && return
+        local on_path
+        on_path=$(readlink -f "$(type -P nvcc)") || true
+        take "$cuda_12_prefix" || take "${on_path%/bin/nvcc}" || take_new_cuda_12 && return
         say "going on without the GPU; the simulator needs none"
         local gpu_needs_12="" gpu_architecture=""
     fi
@@ -141,6 +143,8 @@ prefix_used_by() {
 # install_toolkit_for PROGRAM: for `lunawarp install-toolkit`. The user's variables may still choose another toolkit.
 install_toolkit_for() {
     satisfy "g++ has_program g++" || return
+    # The wheel's own Python has pip where the system's may not.
+    ! "${1%/*}/python3" -c "import pip" 2>/dev/null || local PATH=${1%/*}:$PATH
     survey_machine
     local found
     found=$(prefix_used_by "$1")

@@ -40,8 +40,8 @@ static bool load_library(Error *error) {
     };
     static bool loaded;
     if (loaded) return true;
-    void *library = dlopen("libzip.so.5", RTLD_LAZY | RTLD_LOCAL);
-    if (!library) library = dlopen("libzip.so.4", RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen("libzip.so.4", RTLD_LAZY | RTLD_LOCAL); // first, since the wheel has this one
+    if (!library) library = dlopen("libzip.so.5", RTLD_LAZY | RTLD_LOCAL);
     if (!library) return fail(error, ERROR_UNAVAILABLE, "zip files need libzip (%s); install libzip-dev", dlerror());
     for (size_t i = 0; i < LENGTH_OF(wanted); i++) {
         void *function = dlsym(library, wanted[i].name);

@@ -25,3 +25,5 @@ bool own_program_set(const char *path);
 
 // The folder that holds lunawarp's own lua/ and kernels/, found from where the program is; NULL if it is missing.
 const char *resource_folder(void);
+// In there, the wheel has the libraries, of C and of Lua, that other installations take from the system.
+#define BUNDLED_FOLDER "libraries"

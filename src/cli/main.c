@@ -10,6 +10,7 @@
 #include <lualib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { EXIT_OWN_FAILURE = 3 };
 
@@ -34,8 +35,14 @@ static void add_own_modules(lua_State *L) {
     const char *folder = resource_folder();
     if (!folder) luaL_error(L, "cannot find the folder share/lunawarp that belongs beside this program");
     const char *own_path = lua_pushfstring(L, "%s/lua/?.lua;%s/lua/?/init.lua;", folder, folder);
+    const char *own_cpath = "";
+    const char *bundled = lua_pushfstring(L, "%s/" BUNDLED_FOLDER, folder);
+    if (access(bundled, F_OK) == 0) {
+        own_path = lua_pushfstring(L, "%s%s/?.lua;", own_path, bundled);
+        own_cpath = lua_pushfstring(L, "%s/?.so;", bundled);
+    }
     extend_search_path(L, "path", own_path, "LUNAWARP_LUA_PATH");
-    extend_search_path(L, "cpath", "", "LUNAWARP_LUA_CPATH");
+    extend_search_path(L, "cpath", own_cpath, "LUNAWARP_LUA_CPATH");
     preload(L, "lunawarp.native", luaopen_lunawarp_native);
     preload(L, "lunawarp.line_editor", luaopen_lunawarp_line_editor);
 }

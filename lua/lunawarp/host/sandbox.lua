@@ -47,7 +47,9 @@ local function own_needs()
   local library_folders, seen = {}, {}
   for line in io.lines "/proc/self/maps" do
     local library = line:match "%s(/.*%.so[.%d]*)$"
-    if library and not seen[library] and not library:find "^/usr/lib" and not library:find "^/lib" then
+    local is_found_anyway = library and
+      (library:find "^/usr/lib" or library:find "^/lib" or library:find(native.resources .. "/", 1, true) == 1)
+    if library and not seen[library] and not is_found_anyway then
       seen[library] = true
       readable[#readable + 1], library_folders[#library_folders + 1] = library, paths.folder(library)
     end

@@ -78,7 +78,9 @@ bool nvcc_check_setup(Job *job, const Pass *pass, const char *log, Error *error)
                                      "__global__ void kernel() {}\n";
     const char *name = job->sources.items[pass->input].file.shown;
     if (strstr(log, "Failed to preprocess host compiler properties") && !is_in_sources(job, "host compiler properties"))
-        return fail(error, ERROR_UNAVAILABLE, "%s needs nvcc, which cannot run its host compiler; install g++\n%s",
+        return fail(error, ERROR_UNAVAILABLE,
+                    "%s needs nvcc, which cannot run its host compiler; install g++, on Debian and Ubuntu with `sudo "
+                    "apt install g++`, or name another in NVCC_CCBIN. Kernels alone need none.\n%s",
                     name, log);
     if (first_error_is_users(job, log)) return true;
 

@@ -2,8 +2,10 @@
 #include "compile/compile.h"
 
 #include "base/array.h"
+#include "base/files.h"
 #include "base/pool.h"
 
+#include <glob.h>
 #include <libgen.h>
 #include <limits.h>
 #include <pthread.h>
@@ -13,6 +15,8 @@
 #include <unistd.h>
 
 enum { OLDEST_MAJOR = 12 };
+
+#define WHEEL_MARK "from-wheel.txt" // in resource_folder()
 
 #ifdef __aarch64__
 #define TARGET_FOLDER "targets/sbsa-linux"
@@ -124,6 +128,28 @@ static const char *root_of_build(void) {
     return toolkit.st_uid == 0 || toolkit.st_uid == geteuid() ? BUILD_TOOLKIT : NULL;
 }
 
+static bool is_from_wheel(void) {
+    const char *resources = resource_folder();
+    return resources && access(pool_format(&memory, "%s/" WHEEL_MARK, resources), F_OK) == 0;
+}
+
+// The wheel's dependencies. pip puts them under the prefix that it puts us under, or with --target right in it.
+static const char *root_of_dependencies(void) {
+    static const char *const package_folders[] = {"lib*/python3*/*-packages", "."};
+    static const char *const special[] = {"\\", "[", "*", "?"};
+    const char *prefix = real_parent(resource_folder(), 2);
+    for (size_t i = 0; i < LENGTH_OF(special); i++)
+        prefix = pool_replace(&memory, prefix, special[i], pool_format(&memory, "\\%s", special[i]));
+    const char *root = NULL;
+    for (size_t i = 0; i < LENGTH_OF(package_folders) && !root; i++) {
+        glob_t matches = {0};
+        const char *pattern = pool_format(&memory, "%s/%s/nvidia/cu13/bin/nvcc", prefix, package_folders[i]);
+        if (glob(pattern, 0, NULL, &matches) == 0) root = real_parent(matches.gl_pathv[0], 2);
+        globfree(&matches);
+    }
+    return root;
+}
+
 static bool is_repeated(const char *const *roots, size_t index) {
     for (size_t i = 0; i < index; i++)
         if (roots[i] && strcmp(roots[i], roots[index]) == 0) return true;
@@ -140,10 +166,18 @@ static void search(void) {
                          chosen, problem);
         return;
     }
-    const char *roots[] = {variable("CUDA_HOME"),    variable("CUDA_PATH"), root_of_build(),
-                           root_of_nvcc_on_path(),   "/usr/local/cuda",     "/usr",
+    // The wheel brings its own, and what install-toolkit has added is there because that one did not suit.
+    bool is_wheel = is_from_wheel();
+    const char *roots[] = {is_wheel ? root_of_wheels("toolkit") : NULL,
+                           is_wheel ? root_of_dependencies() : NULL,
+                           variable("CUDA_HOME"),
+                           variable("CUDA_PATH"),
+                           is_wheel ? NULL : root_of_build(),
+                           root_of_nvcc_on_path(),
+                           "/usr/local/cuda",
+                           "/usr",
                            root_of_wheels("toolkit")};
-    enum { NAMED_BY_USER = 2 };
+    enum { TAKEN_AS_THEY_ARE = 4 };
     Toolkit other_major = {0};
     for (size_t i = 0; i < LENGTH_OF(roots); i++) {
         if (!roots[i] || is_repeated(roots, i)) continue;
@@ -153,7 +187,7 @@ static void search(void) {
             continue;
         }
         // Host code needs the major version that the stand-in runtime was built for.
-        if (i < NAMED_BY_USER || found.major == BUILD_TOOLKIT_MAJOR) return;
+        if (i < TAKEN_AS_THEY_ARE || found.major == BUILD_TOOLKIT_MAJOR) return;
         if (!other_major.root) other_major = found;
     }
     found = other_major;

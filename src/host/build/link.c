@@ -7,7 +7,10 @@
 #include "device/routine.h"
 
 #include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 typedef struct {
     const char *prefix; // of its functions; a capital or an underscore follows
@@ -154,10 +157,39 @@ static bool add_stand_in(Job *job, Strings *arguments, Error *error) {
     return ok;
 }
 
-// NVIDIA's wheels keep their libraries in lib, where nvcc does not look.
+static const char *library_folder(Job *job) {
+    return job->toolkit->nvrtc_path ? folder_of(&job->pool, job->toolkit->nvrtc_path) : NULL;
+}
+
+// A wheel cannot hold links, so NVIDIA's lack lib64, where nvcc looks, and each libNAME.so, which the linker looks for.
+// The scratch folder gets links in their place.
+static bool add_missing_links(Job *job, Strings *arguments, Error *error) {
+    Pool *pool = &job->pool;
+    const char *folder = library_folder(job);
+    if (!folder || access(pool_format(pool, "%slibcudart.so", folder), F_OK) == 0) return true;
+    DIR *entries = opendir(folder);
+    if (!entries) return fail(error, ERROR_SYSTEM, "cannot read '%s': %s", folder, strerror(errno));
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(entries));) {
+        const char *name = entry->d_name;
+        const char *version = strstr(name, ".so.");
+        if (!version && !ends_with(name, ".a")) continue;
+        const char *plain_name = version ? pool_span(pool, name, version + strlen(".so")) : name;
+        const char *link = pool_format(pool, "%s/%s", job->scratch, plain_name);
+        const char *target = pool_format(pool, "%s%s", folder, name);
+        if (pool->failed)
+            ok = fail_out_of_memory(error);
+        else if (symlink(target, link) != 0 && errno != EEXIST)
+            ok = fail(error, ERROR_SYSTEM, "cannot make the link '%s': %s", link, strerror(errno));
+    }
+    closedir(entries);
+    list_add(pool, arguments, "-L.");
+    return ok;
+}
+
 static void add_real_runtime(Job *job, Strings *arguments) {
     Pool *pool = &job->pool;
-    const char *folder = job->toolkit->nvrtc_path ? folder_of(pool, job->toolkit->nvrtc_path) : NULL;
+    const char *folder = library_folder(job);
     if (!folder || strpbrk(folder, "\"$`\\, ")) return;
     list_add(pool, arguments, pool_format(pool, "-L%s", folder));
     list_add(pool, arguments, pool_format(pool, "--linker-options=-rpath=%s", folder));
@@ -218,6 +250,7 @@ bool host_link(Job *job, const ProgramRequest *request, Strings objects, bool is
     Pool *pool = &job->pool;
     Strings arguments = {0};
     if (!program_command(job, request, &(Pass){.is_relocatable = is_relocatable}, &arguments, error)) return false;
+    if (!add_missing_links(job, &arguments, error)) return false;
     if (is_relocatable && !link_device_code(job, arguments, &objects, error)) return false;
     list_add(pool, &arguments, "--output-file=" EXECUTABLE_FILE);
     list_add(pool, &arguments, "--no-device-link");

@@ -115,8 +115,10 @@ static bool open_sockets(Session *session, Error *error) {
 }
 
 // The toolkit's folder of libraries, if the program may come to load NVIDIA's cuRAND from there. Otherwise NULL.
-static const char *folder_for_random(const ProgramImage *image, Arena *arena) {
-    bool may_have_libraries = image->built.bytes != NULL; // of its own, which we do not see
+static const char *folder_for_random(const ProgramRun *run, Arena *arena) {
+    const ProgramImage *image = run->image;
+    // Its own, which we do not see, or NVIDIA's, whose folder cannot be an rpath if it has a space in it.
+    bool may_have_libraries = image->built.bytes != NULL || run->has_real_runtime;
     if (!may_have_libraries && !memmem(image->executable, image->executable_bytes, "curand", strlen("curand")))
         return NULL;
     Error ignored;
@@ -138,7 +140,7 @@ static bool start_child(Session *session, Error *error) {
     if (request.time_limit > 0) request.time_limit += run->simulation_time;
     const int descriptors[] = {session->device_socket[THEIRS], session->crash_socket[THEIRS]};
     const char *inherited = request.confinement ? NULL : getenv("LD_LIBRARY_PATH");
-    const char *random = folder_for_random(run->image, arena);
+    const char *random = folder_for_random(run, arena);
     const char *library_path =
         arena_format(arena, "LD_LIBRARY_PATH=%s%s%s%s%s", resource_folder(), inherited && *inherited ? ":" : "",
                      inherited ? inherited : "", random ? ":" : "", random ? random : "");

@@ -1,5 +1,7 @@
 #include "process/keeper/keeper.h"
 
+#include "base/files.h"
+
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -83,11 +85,20 @@ static bool add_host_compiler(Grants *grants, Error *error) {
     return true;
 }
 
+// With the libraries beside it, which take the place of the system's for all of our programs.
+static bool add_keeper(Grants *grants, Error *error) {
+    char keeper[PATH_MAX];
+    if (!realpath("/proc/self/exe", keeper)) return true;
+    if (!add(grants, keeper, GRANT_READ, false, error)) return false;
+    char bundled[PATH_MAX];
+    snprintf(bundled, sizeof bundled, "%s/" BUNDLED_FOLDER, dirname(keeper));
+    return add(grants, bundled, GRANT_READ, false, error);
+}
+
 bool grants_list(const KeeperJob *job, Grants *grants, Error *error) {
     // A keeper inside needs to be run, and finds its orphans by listing /proc.
     if (!add(grants, "/proc", GRANT_LIST, false, error)) return false;
-    char keeper[PATH_MAX];
-    if (realpath("/proc/self/exe", keeper) && !add(grants, keeper, GRANT_READ, false, error)) return false;
+    if (!add_keeper(grants, error)) return false;
 
     for (size_t i = 0; i < LENGTH_OF(system_paths); i++)
         if (!add(grants, system_paths[i], GRANT_READ, false, error)) return false;

@@ -23,6 +23,7 @@ local STAND_INS = {
     version=${3#*==} && make-toolkit "$2/nvidia/cu13" "${version%.*}"]],
   micromamba = [[make-toolkit "$5" 12.9]],
   ["g++"] = [[echo "${GCC:-12}"]],
+  nvcc = "", -- hides the machine's own
   getconf = [[echo "glibc ${GLIBC:-2.36}"]],
   ["nvidia-smi"] = [[echo "$GPU"]],
 }
@@ -80,6 +81,13 @@ describe("lunawarp install-toolkit #quick", function()
       contains(install { GPU = gpu }, "CUDA 12.9 is installed", "export LUNAWARP_TOOLKIT=", "toolkit12")
     end)
   end
+
+  it("takes the CUDA 12 on PATH for an old driver, and downloads none", function()
+    assert.equal(0, support.run({ home .. "/bin/make-toolkit", home .. "/cuda", "12.5" }).status)
+    local said = install { GPU = "550.54.14, 7.5", PATH = home .. "/cuda/bin:" .. env.PATH }
+    contains(said, "CUDA 12.5 is installed", "export LUNAWARP_TOOLKIT=")
+    assert.is_nil(said:find "installing CUDA")
+  end)
 
   it("gives up the GPU where CUDA 12 does not suit the system", function()
     contains(install { GPU = "550.54.14, 8.6", BROKEN = "12.9" }, "without the GPU", "CUDA 13.0 in", "will be used")

@@ -1,5 +1,6 @@
 #include "host/cudart/libraries/openblas.h"
 
+#include "base/files.h"
 #include "host/cudart/runtime.h"
 
 #include <dlfcn.h>
@@ -15,12 +16,14 @@ typedef void Rotg(double *a, double *b, double *c, double *s);
 typedef void Rotmg(double *d1, double *d2, double *x1, double y1, double *param);
 
 // A threaded build starts its threads as it is loaded, unless the environment says otherwise. They would end the watch
-// on unwritten values (watch.h), and sums would depend on their number.
+// on unwritten values (watch.h), and sums would depend on their number. The system's comes before the wheel's, since
+// the program may have it loaded, and two would bind to each other's functions.
 static void *load(void) {
     static char *one_thread[] = {"OPENBLAS_NUM_THREADS=1", "OMP_NUM_THREADS=1", NULL};
     char **users = environ;
     environ = one_thread;
     void *library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    if (!library) library = dlopen("$ORIGIN/" BUNDLED_FOLDER "/libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
     environ = users;
     if (!library)
         runtime_die("the stand-in for cuBLAS needs OpenBLAS (%s); install it, on Debian and Ubuntu as the package "
