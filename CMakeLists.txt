@@ -59,7 +59,7 @@ enable_testing()
 add_subdirectory(src)
 add_subdirectory(kernels)
 # The source that goes into a package for Gradescope has neither of these.
-if(EXISTS ${PROJECT_SOURCE_DIR}/tests)
+if(EXISTS ${PROJECT_SOURCE_DIR}/tests AND PROJECT_IS_TOP_LEVEL)
     add_subdirectory(tests)
 endif()
 if(EXISTS ${PROJECT_SOURCE_DIR}/scripts/packaging)

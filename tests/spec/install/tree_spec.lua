@@ -125,6 +125,21 @@ describe("an installed tree", function()
   end)
 end)
 
+describe("the wheel's pyproject.toml #quick", function()
+  local project = support.read "scripts/packaging/python/pyproject.toml"
+
+  it("has this version", function() assert.equal(native.version, project:match '\nversion = "(.-)"') end)
+
+  it("depends on the wheels that install-toolkit chooses", function()
+    for version, relation in pairs { ["13.0"] = "<", ["13.4"] = ">=" } do
+      local pins = {}
+      for pin in project:gmatch('"(%S+); python_version ' .. relation) do pins[#pins + 1] = pin end
+      local code = ". scripts/lib/toolkit.sh && echo ${wheels_of[$0]}"
+      assert.equal(succeeds { "bash", "-c", code, version }, table.concat(pins, " ") .. "\n")
+    end
+  end)
+end)
+
 describe("the rockspec #quick", function()
   it("has this version", function()
     local rockspec = {}

@@ -1,4 +1,4 @@
-"""The `lunawarp` command. Python gives way to the program, so signals and the exit status are the program's own."""
+"""`python -m lunawarp`, for where the command is not on PATH. Python gives way to the program."""
 
 import os
 import signal
