@@ -64,7 +64,7 @@ end
 function displays.wide_table(text)
   return {
     ["text/plain"] = unicode.clean(text),
-    ["text/html"] = ('<pre %s style="margin:0;white-space:pre;overflow-x:auto;font-size:13px">%s</pre>')
+    ["text/html"] = ('<pre %s style="margin:0 1ch;white-space:pre;overflow-x:auto;font-size:13px">%s</pre>')
       :format(NO_FORMULAS, html.escape(text)),
   }
 end

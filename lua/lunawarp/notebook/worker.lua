@@ -137,7 +137,7 @@ end
 ---@param job lunawarp.notebook.Job
 ---@return integer status
 local function run_lua(job)
-  local ok, outcome = xpcall(evaluate, explain, job)
+  local ok, outcome = xpcall(evaluate, explain, job) ---@type boolean, any
   if getmetatable(outcome) == Exit then ok, outcome = true, outcome.status end
   if not ok then script.report(tostring(outcome)) end
   local failure = not ok and tostring(outcome) or script.failure_of(outcome)

@@ -178,7 +178,14 @@ void recorder_stop(Recording *recording, bool may_wait) {
         Error error;
         if (may_wait && recorder->events.count > 0 && !timeline_backend_is_capturing(recorder->timeline))
             device_synchronize(timeline_device(recorder->timeline), &error);
+        // The device lives on, and may join another recording.
+        study_drop_forecast(recorder);
         recorder->recording = NULL;
+        recorder->spec = NULL;
+        recorder->predicted_step = NULL;
+        recorder->streams.count = recorder->events.count = 0;
+        recorder->origin = 0;
+        recorder->is_step_open = false;
     }
     recording->recorders.count = 0;
 }
@@ -198,16 +205,11 @@ static void closed(TimelineListener *listener) {
     free(recorder);
 }
 
-// Forgets all that belongs to an earlier recording.
 static bool join(Recorder *recorder, Recording *recording, const char *spec, Error *error) {
     const char *kept_spec = recording_keep(recording, spec);
     if (!kept_spec || !array_push(&recording->recorders, recorder)) return fail_out_of_memory(error);
-    study_drop_forecast(recorder);
     recorder->recording = recording;
     recorder->spec = kept_spec;
-    recorder->streams.count = recorder->events.count = 0;
-    recorder->origin = 0;
-    recorder->predicted_step = NULL;
     return true;
 }
 

@@ -26,7 +26,7 @@ typedef struct Recorder {
     TimelineListener listener;
     Timeline *timeline;
     Device *device;       // the timeline's backend, for the events that time the steps
-    Recording *recording; // NULL once it has stopped
+    Recording *recording; // NULL while it is idle
     const char *spec;
     bool only_replays; // for a GPU's check and profile: none of its work is on the timeline
 

@@ -137,11 +137,15 @@ twice(later)
     contains(run '%%lua\nos.execute "kill -9 $PPID"'.failure, "signal 9", "The Lua state is lost")
   end)
 
-  it("starts a new Lua state after a fault on a GPU", function()
+  it("starts a new Lua state after a fault on a GPU, and reports on one", function()
     local mocked = { LUNAWARP_DEVICE = "cuda", LD_LIBRARY_PATH = support.mock_libraries }
     local shown = run('%%lua\ngpu.kernel "__global__ void faulty() {}" (1, 1)()', nil, mocked)
     contains(shown.failure, "illegal", "The Lua state is lost")
     assert.same({ text = "0\n", displays = {} }, run('%%lua\ngpu.zeros("int", 1)[0]', nil, mocked))
+    run '%%lua\nb = gpu.zeros("int", 1)\nk = gpu.kernel "__global__ void mark(int *p) { *p = 1; }"'
+    for _ = 1, 2 do
+      contains(run "%%lua --report\nk(1, 1)(b)".displays[1]["text/html"], "&quot;kernel&quot;:&quot;mark&quot;")
+    end
   end)
 end)
 

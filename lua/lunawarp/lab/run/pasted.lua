@@ -153,13 +153,13 @@ local function files_of(cells)
   return files, names, is_ours
 end
 
----The last file that has all the starter's kernels, as a later cell replaces an earlier one when it is run.
+---The files that have all the starter's kernels. The last comes first, as it replaces the others when it is run.
 ---@param exercise lunawarp.lab.Exercise
 ---@param files lunawarp.lab.Files
 ---@param names string[]
----@return string?
-local function find_answer(exercise, files, names)
-  local wanted = exercise.submission[1]
+---@return string[]
+local function find_answers(exercise, files, names)
+  local wanted, found = exercise.submission[1], {}
   local starter = exercise:starter()[wanted] or ""
   for position = #names, 1, -1 do
     local name = names[position]
@@ -167,8 +167,9 @@ local function find_answer(exercise, files, names)
     for kernel in starter:gmatch "__global__%s+void%s+([%w_]+)" do
       is_answer = is_answer and files[name]:find("%f[%w_]" .. kernel .. "%f[^%w_]") ~= nil
     end
-    if is_answer then return name end
+    if is_answer then found[#found + 1] = name end
   end
+  return found
 end
 
 ---@param exercise lunawarp.lab.Exercise
@@ -184,8 +185,9 @@ local function answer_of(exercise, cells)
   for _, cell in ipairs(cells) do
     is_lab = is_lab or cell.magic == "lab"
   end
-  -- A lab's notebook had a cell for the answer. If that is gone, a guess might grade an experiment.
-  if not answer and not is_lab then answer = find_answer(exercise, files, names) end
+  local likely = not answer and find_answers(exercise, files, names) or {}
+  -- A lab's notebook had a cell for the answer. If that is no longer marked, a choice might fall on an experiment.
+  if likely[1] and not (is_lab and likely[2]) then answer = likely[1] end
   if answer and answer ~= wanted then files[wanted], files[answer] = files[answer], nil end
   for name in pairs(is_ours) do
     files[name] = nil

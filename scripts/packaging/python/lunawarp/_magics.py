@@ -70,7 +70,7 @@ class Cells:
             elif "folder" in reply:
                 os.chdir(reply["folder"])
             else:
-                return dict(reply["done"])
+                return dict(reply["done"])  # Lua writes an empty one as []
         raise CellFailed("lunawarp has ended, and the Lua state with it; the next cell starts it again")
 
     def run(self, kind: str, line: str, body: str | None) -> None:
