@@ -8,6 +8,7 @@
 #include <linux/seccomp.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -81,6 +82,9 @@ Protections protections_find(unsigned without) {
                             "confined code can read and write all of your files");
     if (access("/proc/self/status", F_OK) != 0)
         falls_short(&found, "/proc is not mounted, so memory and processes cannot be counted");
+    int is_subreaper;
+    if (prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper, 0, 0, 0) != 0)
+        falls_short(&found, "orphans cannot be adopted, so confined code can leave processes behind");
     if (without) falls_short(&found, "some protections are turned off for testing (LUNAWARP_WITHOUT)");
     return found;
 }

@@ -113,6 +113,7 @@ static const Rule rules[] = {
     EXACTLY("prctl", 0, PR_SET_NAME),
     EXACTLY("prctl", 0, PR_GET_NAME),
     EXACTLY("prctl", 0, PR_SET_PDEATHSIG),
+    EXACTLY("prctl", 0, PR_GET_CHILD_SUBREAPER),
     EXACTLY("prctl", 0, PR_SET_CHILD_SUBREAPER),
     EXACTLY("prctl", 0, PR_SET_NO_NEW_PRIVS),
     EXACTLY("prctl", 0, PR_CAP_AMBIENT),

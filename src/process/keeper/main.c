@@ -90,7 +90,8 @@ static bool fork_program(KeeperJob *job, Error *error) {
 static bool start(KeeperJob *job, Error *error) {
     const PlanSettings *settings = &job->plan.settings;
     if (settings->own_session) setsid(); // a SIGKILL for lunawarp's whole group then leaves us to clean up
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0 && settings->confined) return fail_to(error, "adopt orphans");
+    // An emulator may not know the call. protections_find has counted that as a shortfall.
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0 && errno != EINVAL) return fail_to(error, "adopt orphans");
     if (settings->confined && !prepare_scratch(job, error)) return false;
     if (settings->own_user && !lend_user(job, error)) return false;
     return fork_program(job, error);
