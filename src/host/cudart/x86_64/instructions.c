@@ -34,68 +34,69 @@ static const struct Opcode {
     uint8_t flags;
     uint8_t extensions; // if not 0, `reg` extends the opcode, and bit n is set if it may be n
 } opcodes[] = {
-    {0x01, 0x01, COMBINES, 0, 0},                         // add
-    {0x03, 0x03, COMBINES, 0, 0},                         // add
-    {0x09, 0x09, SETS_RM, 0, 0},                          // or
-    {0x21, 0x21, SETS_RM, 0, 0},                          // and
-    {0x29, 0x29, COMBINES, 0, 0},                         // sub
-    {0x2b, 0x2b, COMBINES, 0, 0},                         // sub
-    {0x31, 0x31, SETS_RM, 0, 0},                          // xor
-    {0x38, 0x38, COMBINES, BYTE, 0},                      // cmp
-    {0x39, 0x39, COMBINES, 0, 0},                         // cmp
-    {0x3a, 0x3a, COMBINES, BYTE, 0},                      // cmp
-    {0x3b, 0x3b, COMBINES, 0, 0},                         // cmp
-    {0x63, 0x63, LOADS, 0, 0},                            // movsxd
-    {0x69, 0x69, CONVERTS, IMMEDIATE_WORD, 0},            // imul
-    {0x6b, 0x6b, CONVERTS, IMMEDIATE_BYTE, 0},            // imul
-    {0x80, 0x80, TESTS_RM, BYTE | IMMEDIATE_BYTE, 0xa1},  // add, sub, cmp
-    {0x81, 0x81, TESTS_RM, IMMEDIATE_WORD, 0xa1},         // add, sub, cmp
-    {0x83, 0x83, TESTS_RM, IMMEDIATE_BYTE, 0xa1},         // add, sub, cmp
-    {0x84, 0x84, COMBINES, BYTE, 0},                      // test
-    {0x85, 0x85, COMBINES, 0, 0},                         // test
-    {0x88, 0x88, STORES, BYTE, 0},                        // mov
-    {0x89, 0x89, STORES, 0, 0},                           // mov
-    {0x8a, 0x8a, LOADS, BYTE, 0},                         // mov
-    {0x8b, 0x8b, LOADS, 0, 0},                            // mov
-    {0x8d, 0x8d, SETS_REG, 0, 0},                         // lea
-    {0xc1, 0xc1, SETS_RM, IMMEDIATE_BYTE, 0xff},          // shifts
-    {0xc6, 0xc6, SETS_RM, BYTE | IMMEDIATE_BYTE, 0x01},   // mov
-    {0xc7, 0xc7, SETS_RM, IMMEDIATE_WORD, 0x01},          // mov
-    {0xf7, 0xf7, TESTS_RM, 0, 0xf8},                      // neg, mul, div
-    {0x110, 0x110, LOADS, VECTOR, 0},                     // movss, movsd, movups
-    {0x111, 0x111, STORES, VECTOR, 0},                    // movss, movsd, movups
-    {0x114, 0x115, SETS_REG, VECTOR, 0},                  // unpck
-    {0x128, 0x128, LOADS, VECTOR, 0},                     // movaps
-    {0x129, 0x129, STORES, VECTOR, 0},                    // movaps
-    {0x12a, 0x12a, CONVERTS, VECTOR_REG, 0},              // from an integer
-    {0x12c, 0x12d, CONVERTS, VECTOR_RM, 0},               // to one
-    {0x12e, 0x12f, COMBINES, VECTOR, 0},                  // comiss
-    {0x140, 0x14f, SETS_REG, 0, 0},                       // cmov
-    {0x151, 0x151, CONVERTS, VECTOR, 0},                  // sqrt
-    {0x154, 0x157, SETS_REG, VECTOR, 0},                  // andps, orps, xorps
-    {0x158, 0x159, COMBINES, VECTOR, 0},                  // add, mul
-    {0x15a, 0x15b, CONVERTS, VECTOR, 0},                  // between floats
-    {0x15c, 0x15f, COMBINES, VECTOR, 0},                  // sub, min, div, max
-    {0x160, 0x163, SETS_REG, VECTOR, 0},                  // punpck
-    {0x164, 0x166, COMBINES, VECTOR, 0},                  // pcmpgt
-    {0x167, 0x16d, SETS_REG, VECTOR, 0},                  // pack, punpck
-    {0x16e, 0x16e, LOADS, VECTOR_REG, 0},                 // movd
-    {0x16f, 0x16f, LOADS, VECTOR, 0},                     // movdqu
-    {0x170, 0x170, SETS_REG, VECTOR | IMMEDIATE_BYTE, 0}, // pshufd
-    {0x174, 0x176, COMBINES, VECTOR, 0},                  // pcmpeq
-    {0x17e, 0x17e, STORES, VECTOR_REG, 0},                // movd
-    {0x17f, 0x17f, STORES, VECTOR, 0},                    // movdqu
-    {0x190, 0x19f, SETS_RM, BYTE, 0xff},                  // set
-    {0x1af, 0x1af, COMBINES, 0, 0},                       // imul
-    {0x1b6, 0x1b6, LOADS, BYTE, 0},                       // movzx
-    {0x1b7, 0x1b7, LOADS, HALF, 0},                       // movzx
-    {0x1be, 0x1be, LOADS, BYTE, 0},                       // movsx
-    {0x1bf, 0x1bf, LOADS, HALF, 0},                       // movsx
-    {0x1c2, 0x1c2, COMBINES, VECTOR | IMMEDIATE_BYTE, 0}, // cmpps
-    {0x1d4, 0x1d4, COMBINES, VECTOR, 0},                  // paddq
-    {0x1d6, 0x1d6, STORES, VECTOR, 0},                    // movq
-    {0x1ef, 0x1ef, SETS_REG, VECTOR, 0},                  // pxor
-    {0x1f8, 0x1fe, COMBINES, VECTOR, 0},                  // psub, padd
+    {0x01, 0x01, COMBINES, 0, 0},                            // add
+    {0x03, 0x03, COMBINES, 0, 0},                            // add
+    {0x09, 0x09, SETS_RM, 0, 0},                             // or
+    {0x21, 0x21, SETS_RM, 0, 0},                             // and
+    {0x29, 0x29, COMBINES, 0, 0},                            // sub
+    {0x2b, 0x2b, COMBINES, 0, 0},                            // sub
+    {0x31, 0x31, SETS_RM, 0, 0},                             // xor
+    {0x38, 0x38, COMBINES, BYTE, 0},                         // cmp
+    {0x39, 0x39, COMBINES, 0, 0},                            // cmp
+    {0x3a, 0x3a, COMBINES, BYTE, 0},                         // cmp
+    {0x3b, 0x3b, COMBINES, 0, 0},                            // cmp
+    {0x63, 0x63, LOADS, 0, 0},                               // movsxd
+    {0x69, 0x69, CONVERTS, IMMEDIATE_WORD, 0},               // imul
+    {0x6b, 0x6b, CONVERTS, IMMEDIATE_BYTE, 0},               // imul
+    {0x80, 0x80, TESTS_RM, BYTE | IMMEDIATE_BYTE, 0xa1},     // add, sub, cmp
+    {0x81, 0x81, TESTS_RM, IMMEDIATE_WORD, 0xa1},            // add, sub, cmp
+    {0x83, 0x83, TESTS_RM, IMMEDIATE_BYTE, 0xa1},            // add, sub, cmp
+    {0x84, 0x84, COMBINES, BYTE, 0},                         // test
+    {0x85, 0x85, COMBINES, 0, 0},                            // test
+    {0x88, 0x88, STORES, BYTE, 0},                           // mov
+    {0x89, 0x89, STORES, 0, 0},                              // mov
+    {0x8a, 0x8a, LOADS, BYTE, 0},                            // mov
+    {0x8b, 0x8b, LOADS, 0, 0},                               // mov
+    {0x8d, 0x8d, SETS_REG, 0, 0},                            // lea
+    {0xc1, 0xc1, SETS_RM, IMMEDIATE_BYTE, 0xff},             // shifts
+    {0xc6, 0xc6, SETS_RM, BYTE | IMMEDIATE_BYTE, 0x01},      // mov
+    {0xc7, 0xc7, SETS_RM, IMMEDIATE_WORD, 0x01},             // mov
+    {0xf7, 0xf7, TESTS_RM, 0, 0xf8},                         // neg, mul, div
+    {0x110, 0x110, LOADS, VECTOR, 0},                        // movss, movsd, movups
+    {0x111, 0x111, STORES, VECTOR, 0},                       // movss, movsd, movups
+    {0x114, 0x115, SETS_REG, VECTOR, 0},                     // unpck
+    {0x128, 0x128, LOADS, VECTOR, 0},                        // movaps
+    {0x129, 0x129, STORES, VECTOR, 0},                       // movaps
+    {0x12a, 0x12a, CONVERTS, VECTOR_REG, 0},                 // from an integer
+    {0x12c, 0x12d, CONVERTS, VECTOR_RM, 0},                  // to one
+    {0x12e, 0x12f, COMBINES, VECTOR, 0},                     // comiss
+    {0x140, 0x14f, SETS_REG, 0, 0},                          // cmov
+    {0x151, 0x151, CONVERTS, VECTOR, 0},                     // sqrt
+    {0x154, 0x157, SETS_REG, VECTOR, 0},                     // andps, orps, xorps
+    {0x158, 0x159, COMBINES, VECTOR, 0},                     // add, mul
+    {0x15a, 0x15b, CONVERTS, VECTOR, 0},                     // between floats
+    {0x15c, 0x15f, COMBINES, VECTOR, 0},                     // sub, min, div, max
+    {0x160, 0x163, SETS_REG, VECTOR, 0},                     // punpck
+    {0x164, 0x166, COMBINES, VECTOR, 0},                     // pcmpgt
+    {0x167, 0x16d, SETS_REG, VECTOR, 0},                     // pack, punpck
+    {0x16e, 0x16e, LOADS, VECTOR_REG, 0},                    // movd
+    {0x16f, 0x16f, LOADS, VECTOR, 0},                        // movdqu
+    {0x170, 0x170, SETS_REG, VECTOR | IMMEDIATE_BYTE, 0},    // pshufd
+    {0x171, 0x172, TESTS_RM, VECTOR | IMMEDIATE_BYTE, 0x10}, // psra
+    {0x174, 0x176, COMBINES, VECTOR, 0},                     // pcmpeq
+    {0x17e, 0x17e, STORES, VECTOR_REG, 0},                   // movd
+    {0x17f, 0x17f, STORES, VECTOR, 0},                       // movdqu
+    {0x190, 0x19f, SETS_RM, BYTE, 0xff},                     // set
+    {0x1af, 0x1af, COMBINES, 0, 0},                          // imul
+    {0x1b6, 0x1b6, LOADS, BYTE, 0},                          // movzx
+    {0x1b7, 0x1b7, LOADS, HALF, 0},                          // movzx
+    {0x1be, 0x1be, LOADS, BYTE, 0},                          // movsx
+    {0x1bf, 0x1bf, LOADS, HALF, 0},                          // movsx
+    {0x1c2, 0x1c2, COMBINES, VECTOR | IMMEDIATE_BYTE, 0},    // cmpps
+    {0x1d4, 0x1d4, COMBINES, VECTOR, 0},                     // paddq
+    {0x1d6, 0x1d6, STORES, VECTOR, 0},                       // movq
+    {0x1ef, 0x1ef, SETS_REG, VECTOR, 0},                     // pxor
+    {0x1f8, 0x1fe, COMBINES, VECTOR, 0},                     // psub, padd
 };
 
 typedef struct {
