@@ -70,8 +70,9 @@ static bool is_kernel(const ModuleImage *image, const char *symbol) {
 // Reads the kernel's own section, or else those of functions. Each line of the listing ends in a NUL byte by now.
 static bool read_sections(Reader *reader, const Text *listing, bool wants_own) {
     bool is_wanted = false;
-    for (char *line = listing->bytes, *next; line < listing->bytes + listing->length; line = next) {
-        next = line + strlen(line) + 1;
+    for (size_t next = 0; next < listing->length;) {
+        char *line = listing->bytes + next;
+        next += strlen(line) + 1;
         if (line[0] == '\0' || line[1] != ' ') continue;
         char *rest = line + 2;
         if (line[0] == 'F')

@@ -32,9 +32,10 @@ void append_any(Text *text, const char *words, Dice *dice) {
 }
 
 const FuzzTarget *target_named(const char *name) {
-    static const FuzzTarget *const targets[] = {&ptx_target,     &native_target,  &module_target,     &source_target,
-                                                &remote_target,  &printf_target,  &data_target,       &dwarf_target,
-                                                &adapter_target, &listing_target, &adjustments_target};
+    static const FuzzTarget *const targets[] = {
+        &ptx_target,         &native_target,   &module_target,    &source_target,  &remote_target,
+        &printf_target,      &data_target,     &dwarf_target,     &adapter_target, &listing_target,
+        &adjustments_target, &notebook_target, &transcript_target};
     for (size_t i = 0; i < LENGTH_OF(targets); i++)
         if (strcmp(targets[i]->name, name) == 0) return targets[i];
     fprintf(stderr, "there is no fuzz target '%s'\n", name);

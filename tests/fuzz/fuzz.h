@@ -26,7 +26,7 @@ typedef struct {
 } FuzzTarget;
 
 extern const FuzzTarget ptx_target, native_target, module_target, source_target, remote_target, printf_target,
-    data_target, dwarf_target, adapter_target, listing_target, adjustments_target;
+    data_target, dwarf_target, adapter_target, listing_target, adjustments_target, notebook_target, transcript_target;
 
 // Exits if there is none.
 const FuzzTarget *target_named(const char *name);

@@ -5,8 +5,8 @@ local support = require "tests.support"
 
 local KEPT = "tests/data/fuzz/"
 local MUTATIONS = {
-  adapter = 60, adjustments = 1000, data = 2000, dwarf = 40, listing = 200, module = 1000, native = 12, printf = 2000,
-  ptx = 1500, remote = 1500, source = 2000,
+  adapter = 60, adjustments = 1000, data = 2000, dwarf = 40, listing = 200, module = 1000, native = 12, notebook = 500,
+  printf = 2000, ptx = 1500, remote = 1500, source = 2000, transcript = 1000,
 }
 
 describe("fuzzing finds no fault in #quick", function()
