@@ -53,9 +53,9 @@ static Texture shaped(size_t width, size_t height = 0, size_t depth = 0, unsigne
     return texture;
 }
 
-static void in_all_modes(const char *name, Texture texture, Fetch fetch, int modes = 16) {
+static void in_all_modes(const char *name, Texture texture, Fetch fetch) {
     texture.modes.borderColor[0] = 7.25f;
-    for (int mode = 0; mode < modes; mode++) {
+    for (int mode = 0; mode < 16; mode++) {
         texture.address(mode % 4);
         texture.modes.normalizedCoords = mode / 4 % 2;
         texture.modes.filterMode = (cudaTextureFilterMode)(mode / 8);
@@ -67,17 +67,35 @@ static void in_all_modes(const char *name, Texture texture, Fetch fetch, int mod
 
 static void lines() {
     in_all_modes("8", shaped(8), TEX_1D);
+    in_all_modes("1", shaped(1), TEX_1D);
+    in_all_modes("37", shaped(37), TEX_1D);
 }
 
 static void planes() {
     Texture pitched = shaped(6, 5);
     pitched.type = cudaResourceTypePitch2D;
     in_all_modes("array", shaped(5, 4), TEX_2D);
-    in_all_modes("pitched", pitched, TEX_2D, 10);
+    in_all_modes("pitched", pitched, TEX_2D);
 }
 
 static void volumes() {
     in_all_modes("3-D", shaped(4, 3, 5), TEX_3D);
+}
+
+// Every axis has a mode of its own.
+static void mixtures() {
+    for (int mode = 0; mode < 32; mode++) {
+        bool is_volume = mode / 16;
+        Texture texture = is_volume ? shaped(3, 5, 4) : shaped(7, 3);
+        texture.modes.borderColor[0] = 7.25f;
+        for (int axis = 0; axis < 3; axis++)
+            texture.modes.addressMode[axis] = (cudaTextureAddressMode)((mode + axis) % 4);
+        texture.modes.normalizedCoords = mode / 4 % 2;
+        texture.modes.filterMode = (cudaTextureFilterMode)(mode / 8 % 2);
+        aim(texture);
+        print(texture, is_volume ? TEX_3D : TEX_2D, COUNT, 1, "%s from %s %s %s", is_volume ? "3-D" : "2-D",
+              ADDRESS_NAMES[mode % 4], mode / 4 % 2 ? "normalized" : "texels", mode / 8 % 2 ? "linear" : "point");
+    }
 }
 
 static void layers() {
@@ -310,7 +328,8 @@ int main(int count, char **words) {
         const char *name;
         void (*ask)();
     } topics[] = {TOPIC(lines),   TOPIC(planes),  TOPIC(volumes),  TOPIC(layers),  TOPIC(formats),   TOPIC(specials), TOPIC(srgb),
-                  TOPIC(indices), TOPIC(gathers), TOPIC(cubemaps), TOPIC(mipmaps), TOPIC(gradients), TOPIC(surfaces)};
+                  TOPIC(indices), TOPIC(gathers), TOPIC(cubemaps), TOPIC(mipmaps), TOPIC(gradients), TOPIC(surfaces),
+                  TOPIC(mixtures)};
     for (const auto &topic : topics) {
         if (count == 1)
             puts(topic.name);
