@@ -54,6 +54,21 @@ describe("an exercise with a build", function()
     fixture.lacks(message, "/parts/")
   end)
 
+  confined("gives the same mark whatever compilers the shell names, and behind a launcher of CMake's", function()
+    local folder = fixture.folder('t:require(t.module:main().exit_code == 3, "status")', [[
+      submission = "app.c", support = "Makefile", build = { command = "cmake -E true && make", program = "app" }]],
+      { Makefile = "app: app.o ; $(CXX) $^ -o $@ -lcudart" })
+    local tools = support.scratch()
+    local answer = support.write(tools .. "/app.c",
+      "#include <cuda_runtime.h>\nint main(void) { return 3 + cudaFree(0); }")
+    support.write(tools .. "/launcher", ('PATH=%q; exec cmake "$@"'):format(os.getenv "PATH"))
+    native.set_mode(support.write(tools .. "/cmake", ("#!/bin/sh\n. %q/launcher"):format(tools)), "755")
+    local env = { PATH = tools .. ":" .. os.getenv "PATH", CC = "/absent/cc", CXX = "/absent/c++", CFLAGS = "-absent" }
+    support.contains(support.lunawarp({ "lab", "check", folder, answer }, { env = env }).stdout, "Score: 1/1")
+    support.lunawarp({ "grade", folder, answer, "--out", tools .. "/grades.json" }, { env = env })
+    assert.equal(1, require("dkjson").decode(support.read(tools .. "/grades.json")).submissions[1].score)
+  end)
+
   confined("keeps the build from other files", function()
     local secret = support.write(support.scratch() .. "/secret", "the answer")
     local result = grade(by_make(("cat %s >&2; false"):format(secret)), MAIN, { confined = true })

@@ -27,10 +27,24 @@ local SHELL_FOUND_NO_COMMAND = 127
 local Project = {}
 Project.__index = Project
 
+-- A confined build does not see these, which conda sets. They would give a student another verdict than the grader's.
+local FORGET_COMPILERS = "unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LDLIBS CUDAFLAGS CUDAHOSTCXX; "
+
+---What is on PATH may be a launcher, as pip's is, which needs more than confined code may read. So CMake is asked.
+---@param scratch string a folder
+---@return string? path
+local function real_cmake(scratch)
+  local found, script = toolkit_folder.find_program "cmake", scratch .. "/where.cmake"
+  if not found then return nil end
+  native.replace_file(script, 'message(STATUS "${CMAKE_COMMAND}")')
+  return native.run { found, "-P", script }.stdout:match "^%-%- ([^\n]+)"
+end
+
 ---CMake keeps its modules beside it, where confined code may otherwise not read.
+---@param scratch string a folder
 ---@return string[]
-local function build_tools()
-  local cmake = toolkit_folder.find_program "cmake"
+local function build_tools(scratch)
+  local cmake = real_cmake(scratch)
   local shared, readable = cmake and paths.folder(paths.folder(cmake)) .. "/share", { cmake }
   for _, name in ipairs(shared and folders.entries(shared) or {}) do
     if name:find "^cmake" then readable[#readable + 1] = shared .. "/" .. name end
@@ -66,7 +80,7 @@ local function run_build(trial, request, folder)
   environment.LUNAWARP_EXEC_OPTIONS, environment.MAKEFLAGS = "", ""
   ---@type lunawarp.ProcessRequest
   local command = {
-    "/bin/sh", "-c", assert(trial.staged.build).command,
+    "/bin/sh", "-c", FORGET_COMPILERS .. assert(trial.staged.build).command,
     name = "the build",
     folder = folder,
     environment = environment,
@@ -74,7 +88,7 @@ local function run_build(trial, request, folder)
     output_limit = BUILD_OUTPUT,
   }
   if not trial.is_confined then return native.run(command) end
-  local readable = build_tools()
+  local readable = build_tools(parent.path)
   environment.PATH = ("%s/bin:%s:/usr/bin:/bin"):format(toolkit, paths.folder(readable[1] or "/usr/bin/"))
   readable[#readable + 1] = toolkit
   command.confine, command.memory_limit = { scratch = folder, readable = readable }, BUILD_MEMORY
