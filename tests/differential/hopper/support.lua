@@ -36,12 +36,13 @@ __device__ inline void finish_stores() {
 }
 ]]
 
--- A function that compiles the source when it is first asked for a kernel.
+-- A function that compiles the source when it is first asked for a kernel on a device.
 function support.lazily(source)
-  local module
+  local modules = {}
   return function(name)
-    module = module or gpu.compile(support.HEADER .. (type(source) == "function" and source() or source))
-    return module:kernel(name)
+    local spec = gpu.device().spec
+    modules[spec] = modules[spec] or gpu.compile(support.HEADER .. (type(source) == "function" and source() or source))
+    return modules[spec]:kernel(name)
   end
 end
 

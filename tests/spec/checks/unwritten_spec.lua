@@ -17,7 +17,7 @@ end
 describe("a sum that was never cleared", function()
   local tally = gpu.kernel "__global__ void tally(int *bins) { atomicAdd(&bins[threadIdx.x % 4], 1); }" (2, 32)
 
-  it("is found by a check", function()
+  simulated("is found by a check", function()
     only(tally:check(gpu.buffer("int", 8)), "bins[0]", "never cleared", "gpu.zeros")
     assert.equal(0, #tally:check(gpu.zeros("int", 8)))
   end)

@@ -153,12 +153,14 @@ describe("the command line #quick", function()
     assert.equal(gpu.device().totalGlobalMem, imitation.totalGlobalMem)
   end)
 
+  local UNTIL_PROGRESS = support.is_emulated and "10" or "2.5"
+
   it("shows a long simulation's progress on a terminal, with an estimate and a hint", function()
     local path = script [[
       local gpu = require "lunawarp"
       local busy = gpu.kernel "__global__ void busy(volatile int *x) { for (int i = 0; i < 999; i++) *x = 1; }"
       busy(1e6, 32)(gpu.zeros("int", 1))]]
-    local command = ("'%s' --time-limit 2.5 '%s'"):format(require("lunawarp.native").executable, path)
+    local command = ("'%s' --time-limit %s '%s'"):format(require("lunawarp.native").executable, UNTIL_PROGRESS, path)
     local on_terminal = { env = { LUNAWARP_DEVICE = "sim", TERM = "xterm" } }
     local screen = support.run({ "script", "--quiet", "--command", command, "/dev/null" }, on_terminal).stdout
     assert.matches("simulating busy: %d+%%, %d+ %a+ left %(try %-%-checks sampled", screen)
@@ -169,7 +171,7 @@ describe("the command line #quick", function()
       local gpu = require "lunawarp"
       local busy = gpu.kernel "__global__ void busy(volatile int *x) { for (int i = 0; i < 999; i++) *x = 1; }"
       busy(2e9, 32)(gpu.zeros("int", 1))]]
-    local result = support.lunawarp { "--device", "sim", "--time-limit", "2.5", path }
+    local result = support.lunawarp { "--device", "sim", "--time-limit", UNTIL_PROGRESS, path }
     support.contains(result.stderr, "launch of busy will take about", "--checks sampled: ", "--checks memory: ")
     assert.equal("", result.stdout)
   end)

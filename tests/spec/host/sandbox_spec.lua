@@ -17,9 +17,7 @@ local function stopped(result, ...)
 end
 
 describe("--sandbox", function()
-  before_each(function()
-    if native.protections().shortfalls[1] then pending "this machine cannot confine code fully" end
-  end)
+  local it = native.protections().shortfalls[1] and pending or it
 
   it("runs a script with its kernels, files, arguments, input and exit status", function()
     local folder = support.scratch()

@@ -10,9 +10,15 @@ end
 
 local loaded = {}
 
+--- Loading a `__managed__` variable takes managed memory, which is tried on the simulator only. So programs declare
+--- theirs where SIMULATED is defined.
 function fixture.module(name, options)
   local key = name .. (options and options.sandbox and " confined" or "")
-  loaded[key] = loaded[key] or gpu.load(fixture.path(name), options)
+  local all = { defines = { SIMULATED = not support.on_gpu or nil } }
+  for option, value in pairs(options or {}) do
+    all[option] = value
+  end
+  loaded[key] = loaded[key] or gpu.load(fixture.path(name), all)
   return loaded[key]
 end
 

@@ -66,7 +66,7 @@ describe("a program", function()
 
   simulated("may store a pointer to registered memory", function() assert.equal("7\n", passes "registered") end)
 
-  it("gets fresh variables from a reset", function() assert.equal("1 2\n", passes "reset") end)
+  simulated("gets fresh variables from a reset", function() assert.equal("1 2\n", passes "reset") end)
 end)
 
 describe("--sanitize", function()

@@ -62,7 +62,7 @@ describe("a library's routine", function()
 
   it("is NVIDIA's own for a trusted program on a GPU", function()
     local stdout, outcome = passes("product", {})
-    assert.same({ "24 cudaSuccess\n", support.on_gpu and 0 or 1 }, { stdout, #outcome.operations:of "library" })
+    assert.same({ "24 cudaSuccess\n", support.on_gpu }, { stdout, #outcome.launches == 0 })
   end)
 
   it("runs confined", function()

@@ -11,7 +11,11 @@ __global__ void follow(int **table) {
     *table[0] += 7;
 }
 __device__ int variable = 1;
+#ifdef SIMULATED
 __managed__ int shared_variable = 2;
+#else
+static int shared_variable;
+#endif
 
 static char *device;
 static float totals[8];

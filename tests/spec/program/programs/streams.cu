@@ -31,7 +31,6 @@ __global__ void count(int *total) {
 
 __constant__ int factor;
 __device__ int hidden[THREADS];
-__managed__ int answer;
 
 __global__ void scale(int *out) {
     out[threadIdx.x] = factor;
@@ -39,10 +38,6 @@ __global__ void scale(int *out) {
 
 __global__ void bump_hidden() {
     hidden[threadIdx.x]++;
-}
-
-__global__ void set_answer() {
-    answer = 42;
 }
 
 __global__ void follow(int **table) {
@@ -275,11 +270,19 @@ MODE(managed_input) {
     in[3] = 1; // managed_input_second
 }
 
+#ifdef SIMULATED
+__managed__ int answer;
+
+__global__ void set_answer() {
+    answer = 42;
+}
+
 MODE(managed_variable) {
     set_answer<<<1, 1>>>(); // managed_variable_first
     if (IS_MENDED) cudaDeviceSynchronize();
     EXPECT(answer == 42); // managed_variable_second
 }
+#endif
 
 MODE(managed_atomic) {
     int *total;
