@@ -58,11 +58,10 @@ for compiler, by_kernel in pairs(recorded) do
   describe("built by " .. compiler .. ",", function()
     local module
     for _, launch in ipairs(cases.launches) do
-      local own = by_kernel[launch.kernel]
-      it(launch.kernel .. " shows what cuda-gdb does" .. (own and "" or " for NVRTC's build"), function()
+      it(launch.kernel .. " shows what cuda-gdb does", function()
         module = module or gpu.load(cases.FILE, { debug = true, compiler = compiler, names = cases.INSTANCES })
         local d <close>, compared = cases.debug(module, launch), 0
-        for _, row in ipairs(own or recorded.nvrtc[launch.kernel]) do
+        for _, row in ipairs(by_kernel[launch.kernel]) do
           if row.kind == "stack" then
             local lines = {}
             for position, frame in ipairs(d:continue():stack()) do
