@@ -316,7 +316,7 @@ function T:part(name, fraction, work, options)
   end
   if ok and part.credit and options.hint then part.credit.message = part.credit.message .. "\n" .. options.hint end
   if Stop.is(problem) and problem.status == "needs-counters" then
-    trial:note(("'%s' was not checked, since a GPU has no counters"):format(name))
+    trial:note(("the rest of '%s' was not checked, since a GPU has no counters"):format(name))
   elseif not ok and not (Stop.is(problem) and problem.is_check) then
     error(problem, 0)
   elseif not ok then
