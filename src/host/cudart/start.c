@@ -28,9 +28,10 @@ static char *own_path(char *name) {
     static char real[PATH_MAX];
     struct stat named;
     struct stat running;
-    bool is_right = name && strchr(name, '/') && stat(name, &named) == 0 && stat("/proc/self/exe", &running) == 0 &&
+    if (!realpath("/proc/self/exe", real)) return NULL;
+    bool is_right = name && strchr(name, '/') && stat(name, &named) == 0 && stat(real, &running) == 0 &&
                     named.st_dev == running.st_dev && named.st_ino == running.st_ino;
-    return is_right ? name : realpath("/proc/self/exe", real);
+    return is_right ? name : real;
 }
 
 static void become_lunawarp(int count, char **words) {

@@ -201,7 +201,8 @@ describe("a sampled profile #quick", function()
 
   it("crosses to another process", function()
     local code = ('print(gpu.kernel(%q)({ 1, 4096 }, 32):profile(gpu.zeros("int", 32), { sample = true }))')
-    support.contains(support.lunawarp { "--sandbox", "-e", code:format(TRIANGLE) }.stdout, "64 of the 4,096", "131,072")
+    local result = support.lunawarp { "--sandbox", "--accept-shortfall", "-e", code:format(TRIANGLE) }
+    support.contains(result.stdout, "64 of the 4,096", "131,072")
   end)
 
   it("runs and checks a small grid whole, and blocks that wait for each other", function()

@@ -108,6 +108,7 @@ describe("a library's routine", function()
   end)
 
   simulated("takes a GPU's time", function()
+    if support.is_emulated then return pending "the emulator's translating counts as the host's work" end
     local stdout = support.on("sim:h200", gpu.load, fixture.path(FILE)):main { args = { "time" } }.stdout
     local small, large = stdout:match "^(%S+) 128 cudaSuccess\n(%S+) 2048 cudaSuccess\n$"
     assert.is_true(tonumber(small) > 0.002 and tonumber(small) < 0.015, stdout)
