@@ -74,12 +74,13 @@ end
 ---@return string
 local function without_locals(code)
   local starts = {}
-  for start in ("\n" .. code):gmatch "\n[ \t]*()local%s" do
-    table.insert(starts, 1, start - 1)
+  for start in code:gmatch "()%f[%w_]local%s" do
+    table.insert(starts, 1, start)
   end
   for _, start in ipairs(starts) do
     local before, after = code:sub(1, start - 1), code:sub(start + #"local")
     if is_top_level(before) then
+      after = after:gsub("^[%w_, \t<>]*", function(names) return (names:gsub("<%s*const%s*>", " ")) end)
       local with_value = after:gsub("^[%w_, \t]*", "%0=nil ", 1) -- for `local a, b`
       for _, changed in ipairs { before .. with_value, before .. after } do
         if is_top_level(changed) then code = changed end
