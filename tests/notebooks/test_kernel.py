@@ -91,6 +91,11 @@ def test_a_failure_stops_run_all():
     assert notebook.cells[2].outputs == []
 
 
+def test_a_line_is_split_as_by_a_shell(kernel):
+    outputs = kernel.run("%%lua -- a#b '#c d' '' {1 + 1} # it's a comment\ntable.concat(arg, '|')")
+    assert text_of(outputs) == "a#b|#c d||2\n"
+
+
 def test_the_stop_button_and_progress(kernel):
     outputs = kernel.run('%%lua\nkept = 7\nprint "begun"\nwhile true do end', when="begun")
     assert outputs[-1]["evalue"].endswith("interrupted")
@@ -139,6 +144,9 @@ def test_a_lab_from_start_to_mark():
     assert pictures == ["[grey.png]", "[blurred.png]"]
     assert "passed" in text_of(check.outputs) and "failed" not in text_of(check.outputs)
 
+    assert "may differ" not in text_of(check.outputs)
+
+    notebook.cells.append(nbformat.v4.new_code_cell("%%source starter.cu\n// a draft that was never run"))
     nbformat.write(notebook, "ada.ipynb")
     [ada] = json.loads(lunawarp("grade", "--accept-shortfall", "--format", "json", lab, "ada.ipynb"))["submissions"]
     assert ada["id"] == "ada" and ada["score"] == ada["max_score"] > 0

@@ -6,10 +6,14 @@ local lfs = require "lfs"
 local native = require "lunawarp.native"
 local pasted = require "lunawarp.lab.run.pasted"
 local paths = require "lunawarp.util.paths"
+local sources = require "lunawarp.lab.run.sources"
 
 local files = {}
 
 local STAMP = ".package"
+
+local from_cells = {} ---@type table<string, string> what the notebook has for each file, by its absolute path
+local is_labs = {} ---@type table<string, boolean> by absolute folder
 
 ---@param request lunawarp.notebook.Request
 ---@param first_line integer
@@ -18,8 +22,10 @@ function files.write_source(request, first_line)
   local name = request.words[1]
   if #request.words ~= 1 then error("%%source takes the name of one file, as in %%source kernel.cu", 0) end
   native.make_folder(paths.folder(name))
-  native.replace_file(name, pasted.at_line(request.body or "", first_line))
-  return ("Saved %s\n"):format(name)
+  local text = pasted.at_line(name, request.body or "", first_line)
+  native.replace_file(name, text)
+  from_cells[paths.absolute(name)] = text
+  return ("Saved %s%s\n"):format(name, os.date(pasted.SAVED_AT))
 end
 
 ---Unpacking the same package again puts back only what is missing, so that the answer stays.
@@ -33,12 +39,33 @@ function files.open_lab(request)
   local folder = name .. pasted.FOLDER_ENDING
   if lfs.currentdir():match "[^/]*$" == folder then folder = "." end
   local stamp = native.digest((request.body:gsub("%s", "")))
-  for relative in pairs(paths.read(folder .. "/" .. STAMP) == stamp and package or {}) do
-    if paths.exists(folder .. "/" .. relative) then package[relative] = nil end
+  native.make_folder(folder)
+  folder = paths.absolute(folder)
+  local is_again = paths.read(folder .. "/" .. STAMP) == stamp
+  for relative, contents in pairs(package) do
+    local path = folder .. "/" .. relative
+    if is_again and paths.exists(path) then package[relative] = nil end
+    if package[relative] or not from_cells[path] then from_cells[path] = contents end
   end
   folders.write_tree(folder, package)
   native.replace_file(folder .. "/" .. STAMP, stamp)
-  return paths.absolute(folder)
+  is_labs[folder] = true
+  return folder
+end
+
+---`lab check` reads the lab's folder, but what is handed in is the cells. The two part when a file is edited in another
+---tab, or is left from before a restart.
+---@return string notes on the files that the check may read, and that are not as the notebook has them
+function files.not_from_cells()
+  local folder, notes = paths.absolute ".", {}
+  for _, name in ipairs(is_labs[folder] and folders.list(folder) or {}) do
+    local known = from_cells[folder .. "/" .. name]
+    local matters = sources.is_header(name) or known and (sources.is_source(name) or sources.is_recipe(name))
+    if matters and paths.read(name) ~= known then
+      notes[#notes + 1] = ("lunawarp: %s may differ from what you will hand in: run its %%%%source cell\n"):format(name)
+    end
+  end
+  return table.concat(notes)
 end
 
 ---@return table<string, integer> times when each picture in the working folder was written

@@ -118,6 +118,12 @@ end
 ---@param worker lunawarp.notebook.Worker
 local function follow(cell, worker)
   while not cell.status do
+    -- The only request that comes during a cell is to stop it. A second Ctrl-C would end the worker.
+    if (poll_request() or not has_kernel) and not cell.deadline then
+      cell.deadline = native.clock() + (has_kernel and SECONDS_TO_STOP or SECONDS_TO_LEAVE)
+      -- The group includes what os.execute waits for. A whole program is better ended by its lunawarp.
+      if worker == lua_worker then worker.process:interrupt() else worker.process:kill(SIGINT) end
+    end
     local seconds = math.max(0, cell.deadline and cell.deadline - native.clock() or LONGEST_WAIT)
     native.wait_any({ worker.process }, seconds, screen_reader, has_kernel and STANDARD_INPUT or screen_reader)
     read_screen(cell)
@@ -126,12 +132,6 @@ local function follow(cell, worker)
     worker.lines:add(bytes or "")
     for message in worker.lines.next, worker.lines do
       hear(cell, worker, message)
-    end
-    -- The only request that comes during a cell is to stop it. A second Ctrl-C would end the worker.
-    if (poll_request() or not has_kernel) and not cell.deadline then
-      cell.deadline = native.clock() + (has_kernel and SECONDS_TO_STOP or SECONDS_TO_LEAVE)
-      -- The group includes what os.execute waits for. A whole program is better ended by its lunawarp.
-      if worker == lua_worker then worker.process:interrupt() else worker.process:kill(SIGINT) end
     end
     if cell.deadline and native.clock() >= cell.deadline then return end
   end
@@ -181,15 +181,23 @@ local function run_lua(cell, job, request)
   table.insert(cell.failures, STATE_IS_LOST)
 end
 
----Takes `< FILE` or `<<< TEXT` out of the words.
+---Takes `< FILE` or `<<< TEXT` out of the words. The rest of a shell's signs would pass for arguments.
 ---@param words string[]
 ---@return string? input
 local function take_input(words)
+  for _, word in ipairs(words) do
+    if word == "|" or word == "&&" or word:find "^[12&]?>>?[%w_./&-]*$" then
+      error(("'%s' needs a shell, and this line has none; for that, start the line with !lunawarp"):format(word), 0)
+    end
+  end
   for position, word in ipairs(words) do
-    if word == "<" or word == "<<<" then
+    local sign, given = word:match "^(<<<)(.*)"
+    if not sign then sign, given = word:match "^(<)([%w_./-]*)$" end
+    if sign then
       table.remove(words, position)
-      local given = table.remove(words, position) or error(("%s must be followed by the input"):format(word), 0)
-      return word == "<<<" and given .. "\n" or require("lunawarp.lab.exercise.folders").read(given)
+      if given == "" then given = table.remove(words, position) end
+      if not given then error(("%s must be followed by the input"):format(sign), 0) end
+      return sign == "<<<" and given .. "\n" or require("lunawarp.lab.exercise.folders").read(given)
     end
   end
 end
@@ -219,6 +227,7 @@ local function run_in_worker(cell, request, first_line)
     follow(cell, worker)
     explain_end(cell, end_worker(cell, worker))
   end
+  if request.words[1] == "lab" and request.words[2] == "check" then cell.transcript:add(files.not_from_cells()) end
   for _, path in ipairs(files.changed_pictures(pictures_before)) do
     if not cell.shown[native.real_path(path)] then
       require("lunawarp.gpu.devices").use "sim"

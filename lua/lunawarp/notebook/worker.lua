@@ -33,6 +33,13 @@ local function read_line(job)
     words[#words + 1] = word
   end
   local ours, _, unused = cli.split(words)
+  ---@cast unused string[]
+  for _, word in ipairs(unused) do
+    if word:find "^%-+%a" then
+      command_line.exit_with_usage(("put '%s' before '%s' if it is lunawarp's option, or else after --"):format(word,
+        unused[1]))
+    end
+  end
   local options = command_line.parser():parse(ours)
   if options.code[1] then command_line.exit_with_usage "-e has no use on a cell, which is the code" end
   return options, ours, table.move(rest, 1, #rest, #unused + 1, unused)

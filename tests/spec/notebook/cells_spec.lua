@@ -59,6 +59,8 @@ twice(later)
     assert.equal("{1, a = 2}\n", run "%%lua\nx = 1\n{ x, a = 2 }".text)
     assert.equal("", run "%%lua\nx = tostring\n'a'\ntwice(1);".text)
     assert.same({ text = "", displays = {} }, run "%%lua\n \n")
+    run "%%lua\nlocal a <const> = 1; local b = 2 local c <close> = nil for i = 1, 2 do local d = i end -- a local e"
+    assert.equal("1\t2\tnil\n", run "%%lua\na, b, d".text)
   end)
 
   it("gives the cell's own lines in errors", function()
@@ -83,6 +85,27 @@ twice(later)
     assert.equal("exit status 2", shown.failure)
     assert.equal("one\n\n", run "%lunawarp -e print(io.read'a') <<< one".text)
     assert.equal("two\n", run "%%lunawarp -e print(io.read'a')\ntwo".text)
+  end)
+
+  it("takes nothing on its line for an argument that was meant otherwise #quick", function()
+    contains(run "%%source in.csv\n1,2".text, "Saved in.csv at 20")
+    assert.equal("1,2\t<b>\n", run "%lunawarp -e print(io.read(),'<b>') <in.csv".text)
+    contains(run "%%cuda other.cu --report\nint main() {}".text, "put '--report' before 'other.cu'")
+    for _, sign in ipairs { "> out.txt", ">out.txt", "2>&1", "| sort" } do
+      contains(run("%%cuda -- 3 " .. sign .. "\nint main() {}").failure, "needs a shell")
+    end
+  end)
+
+  it("hears a stop that comes with the cell", function()
+    local request = { kind = "lua", words = {}, body = "while true do end", cell = "", number = 1, folder = folder,
+      environment = {} }
+    server:send(Lines.encode(request) .. Lines.encode { kind = "stop" })
+    local reply
+    repeat
+      reply = replies:next()
+      if not reply then replies:add(assert(server:receive(30))) end
+    until reply and reply.done
+    assert.truthy(reply.done.failure)
   end)
 
   it("keeps an option for one cell, and the device for good", function()

@@ -78,7 +78,12 @@ describe("a lab's notebook", function()
     local text = package(folder)
     contains(text, "%%source main.c", "%%source src/part.c", "%%source Makefile", "%%source src/part.h")
     local handed_in = { ["a.ipynb"] = solved(text, { ["src/part.c"] = "int part(void) { return 3; }" }) }
-    is(fixture.grade(Exercise.load(folder), handed_in), "passed")
+    local exercise = Exercise.load(folder)
+    is(fixture.grade(exercise, handed_in), "passed")
+    handed_in["0.ipynb"], handed_in["main.c"] = text, exercise:read "main.c"
+    contains(staging.own_files(exercise, handed_in)["src/part.c"], "return 3")
+    handed_in["0.ipynb"] = solved(text, { ["src/part.c"] = "int part(void) { return 4; }" })
+    is(fixture.grade(exercise, handed_in), "compile-error", "both 0.ipynb and a.ipynb have src/part.c")
   end)
 
   describe("of an instructor's exercise #quick", function()
@@ -114,6 +119,13 @@ describe("a lab's notebook", function()
       local _ <close> = paths.enter(folder)
       assert.equal(folder, files.open_lab(request))
       assert.equal("mine", support.read "starter.cu")
+      contains(files.not_from_cells(), "starter.cu may differ from what you will hand in")
+      files.write_source({ words = { "./starter.cu" }, body = "mine" }, 2)
+      files.open_lab(request)
+      support.write("experiment.cu", "")
+      assert.equal("", files.not_from_cells())
+      support.write("helper.cuh", "")
+      contains(files.not_from_cells(), "helper.cuh may differ")
       contains(support.read "exercise.lua", "lab.exercise")
       request.body = request.body:sub(1, 400)
       assert.error_matches(function() files.open_lab(request) end, "damaged")
@@ -134,7 +146,48 @@ describe("a lab's notebook", function()
       local right = solved(text, { ["starter.cu"] = fixture.RIGHT })
       is(grade { ["a.ipynb"] = right:sub(1, -20) }, "compile-error", "a.ipynb is not a whole notebook")
       is(grade { ["a.ipynb"] = right:gsub("%%%%source", "") }, "compile-error", "start that cell with %%source add.cu")
-      is(grade { ["a.ipynb"] = right, ["b.ipynb"] = text }, "compile-error", "both a.ipynb and b.ipynb")
+      local other = solved(text, { ["starter.cu"] = fixture.add "c[0] = 1;" })
+      is(grade { ["a.ipynb"] = right, ["b.ipynb"] = other }, "compile-error", "both a.ipynb and b.ipynb")
+      is(grade { ["a.ipynb"] = other, ["add.cu"] = fixture.RIGHT }, "compile-error", "both a.ipynb and add.cu")
+      is(grade { ["a.ipynb"] = right:sub(1, -20), ["b.ipynb"] = text }, "compile-error", "a.ipynb is not a whole")
+      is(grade { ["a.py"] = "# coding: utf-8\n# %%source starter.cu\n" }, "compile-error", "exported as Python")
+      is(grade { ["a.html"] = "<!DOCTYPE html>" }, "compile-error", "a.html is a web page")
+    end)
+
+    it("is not outdone by the starter, and outdoes no file of the student's with that", function()
+      local right, starter = solved(text, { ["starter.cu"] = fixture.RIGHT }), fixture.add ""
+      for _, beside in ipairs { { "a.ipynb", text }, { "c.ipynb", text }, { "add.cu", starter:gsub("\n", "\r\n") } } do
+        contains(staging.own_files(exercise, { ["b.ipynb"] = right, [beside[1]] = beside[2] })["add.cu"], fixture.RIGHT)
+      end
+      for _, name in ipairs { "add.cu", "mine.cu" } do
+        local own = staging.own_files(exercise, { ["a.ipynb"] = text, [name] = fixture.RIGHT })
+        assert.equal(fixture.RIGHT, own["add.cu"])
+      end
+    end)
+
+    it("has, of several cells for one file, the one that was last run", function()
+      local function cell(source, time)
+        local output = time and { text = { ("Saved starter.cu at 2030-01-0%d 12:00:00 UTC\n"):format(time) } }
+        return { cell_type = "code", source = source, outputs = { output } }
+      end
+      local function answer(...)
+        local handed_in = { ["a.ipynb"] = json.encode { cells = { cell "%%lab exercise", ... } } }
+        return staging.own_files(exercise, handed_in)["add.cu"]
+      end
+      local SOURCE = "%%source starter.cu\n"
+      assert.equal("\nnew", answer(cell(SOURCE .. "new", 2), cell(SOURCE .. "old", 1), cell(SOURCE .. "never run")))
+      assert.equal("\nlower", answer(cell(SOURCE .. "upper", 1), cell(SOURCE .. "lower", 1)))
+      assert.equal("\nlower", answer(cell(SOURCE .. "upper"), cell(SOURCE .. "lower")))
+      assert.equal("\nmine", answer(cell(SOURCE .. "mine"), cell(SOURCE .. fixture.add "", 1)))
+      assert.equal("\nmine", answer(cell(SOURCE .. "old", 1), cell "%%writefile starter.cu\nmine"))
+      assert.equal("\nmine", answer(cell(SOURCE .. "mine"), cell "%%writefile backup/starter.cu\nold"))
+      assert.equal("\n\nmine", answer(cell("// Student 123\n" .. SOURCE .. "mine")))
+    end)
+
+    it("is found in a zip, whatever archive lies beside it", function()
+      local zip = support.scratch() .. "/a.zip"
+      require("lunawarp.util.zip").write(zip, { ["lab/a.ipynb"] = text, ["lab/photos.tar.gz"] = "" })
+      assert.equal(text, require("lunawarp.grade.intake.unpacking").read({ origin = zip }, { "add.cu" })["a.ipynb"])
     end)
   end)
 end)

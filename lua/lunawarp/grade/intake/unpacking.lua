@@ -38,7 +38,8 @@ local function admit(item, budget)
   budget.files = budget.files - 1
   if budget.files < 0 then refuse("it has more than %d files; hand in only your sources", MOST_FILES) end
   if item.size > budget.bytes then
-    refuse("with '%s' it is larger than %d MiB, unpacked; hand in only your sources", name, MOST_BYTES // MEBIBYTE)
+    local remedy = name:lower():find "%.ipynb$" and "clear the notebook's outputs" or "hand in only your sources"
+    refuse("with '%s' it is larger than %d MiB, unpacked; %s", name, MOST_BYTES // MEBIBYTE, remedy)
   end
 end
 
@@ -171,7 +172,7 @@ local function read_submission(submission, expected)
   local lone_name = next(files)
   local is_lone = lone_name and next(files, lone_name) == nil
   if is_lone or not has_expected(files, expected, "[^/]*$") then open_zips(files, budget) end
-  if not has_expected(files, expected, "[^.]*$") then refuse_closed_archives(files) end
+  if not has_expected(files, { ".ipynb", table.unpack(expected) }, "[^.]*$") then refuse_closed_archives(files) end
   while not has_expected(files, expected, ".*") do
     local inner = unwrap(files)
     if not inner then break end

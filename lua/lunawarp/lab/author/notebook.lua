@@ -7,7 +7,7 @@ local errors = require "lunawarp.util.errors"
 local folders = require "lunawarp.lab.exercise.folders"
 local json = require "dkjson"
 local native = require "lunawarp.native"
-local sources = require "lunawarp.lab.run.sources"
+local pasted = require "lunawarp.lab.run.pasted"
 local staging = require "lunawarp.lab.run.staging"
 local unicode = require "lunawarp.util.unicode"
 local zip = require "lunawarp.util.zip"
@@ -21,7 +21,7 @@ local KEY_ORDER = { "cells", "cell_type", "execution_count", "id", "metadata", "
 local SET_UP = [[
 SOURCE = %s  # what pip installs where lunawarp is missing, as on Colab
 import importlib.util
-if not importlib.util.find_spec("lunawarp"):
+if not getattr(importlib.util.find_spec("lunawarp"), "origin", None):  # a mere folder of that name has none
     assert SOURCE, "lunawarp is not installed here: set SOURCE to its wheel or its git URL"
     %%pip install --quiet "{SOURCE}"
 %%load_ext lunawarp]]
@@ -81,13 +81,6 @@ local function split_task(task)
   return task:sub(1, next_section - 1), task:sub(next_section)
 end
 
----@param name string
----@return string
-local function placeholder(name)
-  local mark = sources.is_recipe(name) and "#" or name:find "%.lua$" and "--" or "//"
-  return ("%s Write %s here."):format(mark, name)
-end
-
 ---@param exercise lunawarp.lab.Exercise
 ---@return string[] cells for the files that are the student's, the expected ones first
 local function answer_cells(exercise)
@@ -105,7 +98,7 @@ local function answer_cells(exercise)
   for position, name in ipairs(names) do
     local own_name, text = check.own_name(exercise, nil, name), text_of(starter[name]):gsub("\n+$", "")
     if not own_name:find "^[%w_./+-]+$" then own_name = '"' .. own_name .. '"' end
-    cells[position] = ("%%%%source %s\n%s"):format(own_name, text:find "%S" and text or placeholder(name))
+    cells[position] = ("%%%%source %s\n%s"):format(own_name, text:find "%S" and text or pasted.placeholder(name))
   end
   return cells
 end

@@ -4,17 +4,22 @@ local errors = require "lunawarp.util.errors"
 local json_text = require "lunawarp.util.json_text"
 local listing = require "lunawarp.grade.intake.listing"
 local native = require "lunawarp.native"
+local sources = require "lunawarp.lab.run.sources"
 
 local pasted = {}
 
 ---Follows the lab's name in that of the folder in which its notebook works.
 pasted.FOLDER_ENDING = ".files"
 
+---For os.date: how the output of a `%%source` cell ends. Such times sort as text.
+pasted.SAVED_AT = "! at %Y-%m-%d %H:%M:%S UTC"
+
 local MOST_PACKAGE_BYTES = 256 << 20
+local RIVALS = "both %s and %s have %s, and they differ; hand in only one"
 
 local DOCUMENTS = {
   { "^%%PDF%-", "a PDF" }, { "^{\\rtf", "a rich text document" }, { "^\xD0\xCF\x11\xE0", "a Word document" },
-  { "^\x89PNG", "a picture" }, { "^\xFF\xD8\xFF", "a picture" },
+  { "^\x89PNG", "a picture" }, { "^\xFF\xD8\xFF", "a picture" }, { "^<!DOCTYPE html", "a web page" },
 }
 
 ---@param name string
@@ -23,6 +28,9 @@ local DOCUMENTS = {
 function pasted.refuse_document(name, contents)
   local REMEDY = "not source code; hand in the source file itself, as plain text"
   if name == "word/document.xml" then return "the submission is a Word document, " .. REMEDY end
+  if name:lower():find "%.py$" and (contents:find "\n# %%%%source " or contents:find "%.run_cell_magic%(") then
+    return name .. " is a notebook that was exported as Python; hand in the .ipynb file itself"
+  end
   for _, document in ipairs(DOCUMENTS) do
     if contents:find(document[1]) then return ("%s is %s, %s"):format(name, document[2], REMEDY) end
   end
@@ -36,13 +44,25 @@ function pasted.without_magic(contents)
   return blanks and blanks .. rest or contents
 end
 
----A cell's text as a file whose lines have the numbers that they have in the cell.
+---A cell's text as a file whose lines have the numbers that they have in the cell, if it is code. To data, and before
+---`#!`, an empty line would matter.
+---@param name string
 ---@param body string
 ---@param first_line integer
 ---@return string
-function pasted.at_line(body, first_line)
-  if body:find "^#!" then return body end -- that works only on the first line
+function pasted.at_line(name, body, first_line)
+  if not sources.is_source(name) and not sources.is_recipe(name) or body:find "^#!" then return body end
   return ("\n"):rep(first_line - 1) .. body
+end
+
+---What a lab's notebook has in the cell for a file without a starter.
+---@param name string
+---@return string
+function pasted.placeholder(name)
+  local mark = "//"
+  if sources.is_recipe(name) then mark = "#" end
+  if name:find "%.lua$" then mark = "--" end
+  return ("%s Write %s here."):format(mark, name)
 end
 
 ---@class lunawarp.lab.Cell
@@ -50,20 +70,34 @@ end
 ---@field options string the rest of that line
 ---@field body string
 ---@field first_line integer of the body
+---@field saved_at string when it last saved its file; empty if its output does not tell
 
----Empty lines may come before the magic, and so may the `#@title` of Colab's forms.
----@param source string
+---@param lines any a text of a notebook's, whole or as a list of lines
+---@return string
+local function joined(lines)
+  if type(lines) == "string" then return lines end
+  local is_text, text = pcall(table.concat, lines)
+  return is_text and text or ""
+end
+
+---Empty lines and comments may come before the magic: the `#@title` of Colab's forms, or a name that was added last.
+---@param cell table as the notebook has it
 ---@return lunawarp.lab.Cell
-local function read_cell(source)
-  source = source:gsub("\r\n", "\n")
+local function read_cell(cell)
+  local output = type(cell.outputs) == "table" and cell.outputs[1]
+  local saved_at = type(output) == "table" and joined(output.text):match "^Saved [^\n]* at ([%d :-]+) UTC" or ""
+  local source = joined(cell.source):gsub("\r\n", "\n")
   local number = 0
   for line, after in source:gmatch "([^\n]*)\n?()" do
     number = number + 1
     local magic, options = line:match "^%s*%%%%([%w_]+)(.*)"
-    if magic then return { magic = magic, options = options, body = source:sub(after), first_line = number + 1 } end
-    if line:find "%S" and not line:find "^#%s?@" then break end
+    if magic then
+      local body = source:sub(after)
+      return { magic = magic, options = options, body = body, first_line = number + 1, saved_at = saved_at }
+    end
+    if line:find "%S" and not (line:find "^%s*#" or line:find "^%s*//" or line:find "^%s*%-%-") then break end
   end
-  return { options = "", body = source, first_line = 1 }
+  return { options = "", body = source, first_line = 1, saved_at = "" }
 end
 
 ---@param contents string
@@ -78,12 +112,7 @@ local function code_cells(contents)
   if type(notebook) ~= "table" or type(notebook.cells) ~= "table" then return nil, problem or "it has no cells" end
   local cells = {}
   for _, cell in ipairs(notebook.cells) do
-    local source = type(cell) == "table" and cell.cell_type == "code" and cell.source ---@type any
-    if type(source) == "table" then
-      local is_text, joined = pcall(table.concat, source)
-      source = is_text and joined
-    end
-    if type(source) == "string" then cells[#cells + 1] = read_cell(source) end
+    if type(cell) == "table" and cell.cell_type == "code" then cells[#cells + 1] = read_cell(cell) end
   end
   return cells
 end
@@ -119,51 +148,80 @@ function pasted.lab_of(contents)
 end
 
 ---@param cell lunawarp.lab.Cell
+---@param is_lab boolean its notebook's cells run in the lab's folder, so their paths are the lab's
 ---@return string? name of the file that running it writes
-local function name_of(cell)
+local function name_of(cell, is_lab)
   local options = cell.options:gsub("%s#.*", "")
-  if cell.magic == "source" then
+  local is_pythons = cell.magic == "writefile" or cell.magic == "file"
+  if cell.magic == "source" or is_pythons then
+    options = options:gsub("%s%-%S+", "")
     local name = options:match '^%s*"(.-)"' or options:match "^%s*'(.-)'" or options:match "%S+"
-    return name and (name:gsub("^%./+", ""))
+    if not name then return nil end
+    if is_pythons and not is_lab or listing.climbs_out(name) then return name:match "[^/]+$" end
+    return (name:gsub("^%./+", ""))
   end
-  if cell.magic == "writefile" or cell.magic == "file" then return options:match "([^%s/\"']+)[\"']?%s*$" end
   if cell.magic and cell.magic:find "^cu" then
     return options:gsub("%s%-%-%s.*", ""):match "%s%-%-?n%a*[%s=]+[\"']?([^%s/\"']+)"
   end
 end
 
----The files that running the notebook would write, and its other cells of CUDA under names of ours.
+---@param text string
+---@param other string
+---@return boolean
+local function is_same_code(text, other)
+  return native.decode_text(text):gsub("%s+", "") == native.decode_text(other):gsub("%s+", "")
+end
+
+---Of two cells for one file, the one that was run last is what the student has checked. Execution counts would not
+---tell, since they begin again at each restart.
+---@param cell lunawarp.lab.Cell
+---@param above lunawarp.lab.Cell
+---@param starter string? if the file is the answer. A copy of that is never meant
+---@return boolean
+local function replaces(cell, above, starter)
+  if starter and is_same_code(above.body, starter) then return true end
+  if starter and is_same_code(cell.body, starter) then return false end
+  return cell.magic ~= "source" or cell.saved_at >= above.saved_at
+end
+
+---The files that the notebook's cells write, and its other cells of CUDA under names of ours.
 ---@param cells lunawarp.lab.Cell[]
+---@param is_lab boolean
+---@param starters lunawarp.lab.Files by each name that the answer may have
 ---@return lunawarp.lab.Files files
----@return string[] names in the order in which they were last written
+---@return string[] names in the order of their cells
 ---@return table<string, boolean> is_ours by name
-local function files_of(cells)
-  local files, names, is_ours = {}, {}, {}
+local function files_of(cells, is_lab, starters)
+  local files, names, is_ours, writers = {}, {}, {}, {}
   for position, cell in ipairs(cells) do
-    local name, text = name_of(cell), pasted.at_line(cell.body, cell.first_line)
+    local name = name_of(cell, is_lab)
     local is_cuda = (cell.magic or ""):find "^cu" or cell.magic ~= "lua" and cell.body:find("__global__", 1, true)
     if not name and is_cuda then
       name = ("cell-%d.cu"):format(position)
       is_ours[name] = true
-    elseif files[name] and (cell.options:find "%s%-a%s" or cell.options:find "%s%-%-append%s") then
-      text = files[name] .. "\n" .. cell.body
     end
-    if name then files[name], names[#names + 1] = text, name end
+    local options = cell.options .. " "
+    if name and files[name] and (options:find "%s%-a%s" or options:find "%s%-%-append%s") then
+      files[name] = files[name] .. "\n" .. cell.body
+    elseif name and (not files[name] or replaces(cell, writers[name], starters[name])) then
+      files[name], writers[name], names[#names + 1] = pasted.at_line(name, cell.body, cell.first_line), cell, name
+    end
   end
   return files, names, is_ours
 end
 
----The files that have all the starter's kernels. The last comes first, as it replaces the others when it is run.
----@param exercise lunawarp.lab.Exercise
+---The files that have all the starter's kernels, but for copies of it. The last comes first, as it replaces the others
+---when it is run.
+---@param wanted string
+---@param starter string
 ---@param files lunawarp.lab.Files
 ---@param names string[]
 ---@return string[]
-local function find_answers(exercise, files, names)
-  local wanted, found = exercise.submission[1], {}
-  local starter = exercise:starter()[wanted] or ""
+local function find_answers(wanted, starter, files, names)
+  local found = {}
   for position = #names, 1, -1 do
     local name = names[position]
-    local is_answer = name:match "%.%w+$" == wanted:match "%.%w+$"
+    local is_answer = name:match "%.%w+$" == wanted:match "%.%w+$" and not is_same_code(files[name], starter)
     for kernel in starter:gmatch "__global__%s+void%s+([%w_]+)" do
       is_answer = is_answer and files[name]:find("%f[%w_]" .. kernel .. "%f[^%w_]") ~= nil
     end
@@ -172,69 +230,150 @@ local function find_answers(exercise, files, names)
   return found
 end
 
----@param exercise lunawarp.lab.Exercise
+---@class lunawarp.lab.Written what a notebook hands in
+---@field notebook string its name
+---@field files lunawarp.lab.Files without the cells that only try something out
+---@field is_lab boolean it is a lab's notebook
+---@field is_named boolean a cell says that it is the answer
+---@field is_worked_on boolean it has an answer, and that is not the starter
+
+---@param starters lunawarp.lab.Files
+---@param files lunawarp.lab.Files
+---@param others lunawarp.lab.Files
+---@return string? name of one of the exercise's files that both have, and not alike
+local function find_difference(starters, files, others)
+  for _, name in ipairs(errors.names_of(starters)) do
+    if files[name] and others[name] and not is_same_code(files[name], others[name]) then return name end
+  end
+end
+
+---@param notebook string
 ---@param cells lunawarp.lab.Cell[]
----@return lunawarp.lab.Files files without the cells that only try something out
----@return boolean is_named a cell says that it is the answer
-local function answer_of(exercise, cells)
-  local wanted = exercise.submission[1]
-  local files, names, is_ours = files_of(cells)
-  local starter = "starter" .. (wanted:match "%.%w+$" or "")
-  local answer = files[wanted] and wanted or files[starter] and starter
-  local is_named, is_lab = answer ~= nil, false
+---@param wanted string
+---@param starters lunawarp.lab.Files
+---@return lunawarp.lab.Written
+local function written_by(notebook, cells, wanted, starters)
+  local starter, is_lab = starters[wanted], false
   for _, cell in ipairs(cells) do
     is_lab = is_lab or cell.magic == "lab"
   end
-  local likely = not answer and find_answers(exercise, files, names) or {}
+  local alias = "starter" .. (wanted:match "%.%w+$" or "")
+  local files, names, is_ours = files_of(cells, is_lab, { [wanted] = starter, [alias] = starter })
+  local answer = files[wanted] and wanted or files[alias] and alias
+  local is_named = answer ~= nil
+  local likely = not answer and find_answers(wanted, starter, files, names) or {}
   -- A lab's notebook had a cell for the answer. If that is no longer marked, a choice might fall on an experiment.
   if likely[1] and not (is_lab and likely[2]) then answer = likely[1] end
   if answer and answer ~= wanted then files[wanted], files[answer] = files[answer], nil end
   for name in pairs(is_ours) do
     files[name] = nil
   end
-  return files, is_named
+  return {
+    notebook = notebook,
+    files = files,
+    is_lab = is_lab,
+    is_named = is_named,
+    is_worked_on = answer ~= nil and find_difference(starters, files, starters) ~= nil,
+  }
 end
 
----Puts the files of each notebook in its place. A file that was handed in as such comes first.
+---@param notebooks lunawarp.lab.Written[] at least one
+---@param starters lunawarp.lab.Files
+---@return lunawarp.lab.Written? chosen
+---@return string? problem
+local function choose_notebook(notebooks, starters)
+  local function rank(written)
+    return (written.is_worked_on and 2 or 0) + (written.is_named and 1 or 0)
+  end
+  local chosen = notebooks[1]
+  for _, written in ipairs(notebooks) do
+    if rank(written) > rank(chosen) then chosen = written end
+    local is_answer = written.is_named and written.is_worked_on
+    local disputed = is_answer and find_difference(starters, written.files, chosen.files)
+    if disputed then return nil, RIVALS:format(chosen.notebook, written.notebook, disputed) end
+  end
+  return chosen
+end
+
+---@param name string
+---@param wanted string
+---@return boolean
+local function is_alike(name, wanted)
+  return name:lower():match "%.%w+$" == wanted:lower():match "%.%w+$"
+end
+
+---The expected file comes before a notebook's cell, unless it is only the starter. Beside a lab's notebook it may as
+---well be a copy that the cell once saved there.
+---@param files lunawarp.lab.Files those that are no notebooks
+---@param written lunawarp.lab.Written
+---@param wanted string
+---@param starters lunawarp.lab.Files
+---@return lunawarp.lab.Files? files
+---@return string? problem
+local function join(files, written, wanted, starters)
+  local is_answer = written.is_named and written.is_worked_on
+  local has_source, has_wanted = false, false
+  for _, name in ipairs(errors.names_of(files)) do
+    local is_wanted = name:lower():match "[^/]*$" == wanted:lower():match "[^/]*$"
+    local is_working_copy = written.is_lab and name:find(pasted.FOLDER_ENDING .. "/", 1, true)
+    local is_starter = is_alike(name, wanted) and is_same_code(files[name], starters[wanted])
+    if is_working_copy or is_starter and written.is_worked_on then
+      files[name] = nil
+    elseif is_wanted and is_answer and written.is_lab then
+      if not is_same_code(files[name], written.files[wanted]) then
+        return nil, RIVALS:format(written.notebook, name, wanted)
+      end
+    else
+      has_source, has_wanted = has_source or is_alike(name, wanted), has_wanted or is_wanted
+    end
+  end
+  if has_wanted or has_source and not is_answer then return files end
+  if not written.files[wanted] then
+    return nil, ("the notebook has no cell with the answer; start that cell with %%%%source %s"):format(wanted)
+  end
+  for name, contents in pairs(written.files) do
+    local is_starter = starters[name] and is_same_code(contents, starters[name])
+    if not files[name] or not is_starter then files[name] = contents end
+  end
+  return files
+end
+
+---@param exercise lunawarp.lab.Exercise
+---@return lunawarp.lab.Files files as a lab's notebook has them at first
+local function starters_of(exercise)
+  local starters = exercise:starter()
+  for _, name in ipairs(exercise.submission) do
+    if not (starters[name] or ""):find "%S" then starters[name] = pasted.placeholder(name) end
+  end
+  return starters
+end
+
+---Puts the files of the notebook that has the answer in the place of all notebooks.
 ---@param exercise lunawarp.lab.Exercise
 ---@param handed_in lunawarp.lab.Files
 ---@return lunawarp.lab.Files? files
 ---@return string? problem
 function pasted.open_notebooks(exercise, handed_in)
   local files, notebooks, wanted = {}, {}, exercise.submission[1]
-  local damage
+  local starters, damage, has_source
   for _, name in ipairs(errors.names_of(handed_in)) do
     local cells, problem = code_cells(handed_in[name])
-    if cells then notebooks[name] = cells else files[name] = handed_in[name] end
+    if cells then
+      starters = starters or starters_of(exercise)
+      notebooks[#notebooks + 1] = written_by(name, cells, wanted, starters)
+    else
+      files[name], has_source = handed_in[name], has_source or is_alike(name, wanted)
+    end
     if not cells and name:lower():find "%.ipynb$" then
       damage = ("%s is not a whole notebook%s; save it again"):format(name, problem and " (" .. problem .. ")" or "")
     end
   end
-  local has_source, has_wanted = false, false
-  for name in pairs(files) do
-    if next(notebooks) and name:find(pasted.FOLDER_ENDING .. "/", 1, true) then
-      files[name] = nil -- what the notebook wrote when it last ran
-    else
-      has_source = has_source or name:lower():match "%.%w+$" == wanted:lower():match "%.%w+$"
-      has_wanted = has_wanted or name:lower():match "[^/]*$" == wanted:lower():match "[^/]*$"
-    end
-  end
-  if has_wanted then return files end
-
-  local answering
-  for _, notebook in ipairs(errors.names_of(notebooks)) do
-    local written, is_named = answer_of(exercise, notebooks[notebook])
-    if is_named and answering and written[wanted] ~= files[wanted] then
-      return nil, ("both %s and %s have %s, and they differ; hand in only one"):format(answering, notebook, wanted)
-    end
-    if is_named then answering, files[wanted] = notebook, written[wanted] end
-    for name, contents in pairs((is_named or not has_source) and written or {}) do
-      files[name] = files[name] or contents
-    end
-  end
-  if files[wanted] or has_source then return files end
-  if damage or not next(notebooks) then return not damage and files or nil, damage end
-  return nil, ("the notebook has no cell with the answer; start that cell with %%%%source %s"):format(wanted)
+  local written, problem
+  if notebooks[1] then written, problem = choose_notebook(notebooks, starters) end
+  if problem then return nil, problem end
+  if damage and not has_source and not (written and written.is_worked_on) then return nil, damage end
+  if not written then return files end
+  return join(files, written, wanted, starters)
 end
 
 return pasted

@@ -6,6 +6,7 @@ lua/lunawarp/notebook/server.lua describes the messages.
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import os
 import shlex
@@ -31,6 +32,17 @@ class CellFailed(Exception):
     def _render_traceback_(self) -> list[str]:
         """IPython shows this in place of a traceback."""
         return str(self).split("\n")
+
+
+def split(line: str) -> list[str]:
+    """As a shell does. With shlex's own comments, a # inside a word would begin one too."""
+    rest = io.StringIO(line)
+    lexer = shlex.shlex(rest, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    words = []
+    while not line[rest.tell() :].lstrip().startswith("#") and (word := lexer.get_token()) is not None:
+        words.append(word)
+    return words
 
 
 @contextlib.contextmanager
@@ -78,7 +90,7 @@ class Cells:
         try:
             request = {
                 "kind": kind,
-                "words": shlex.split(line, comments=True),
+                "words": split(line),
                 "body": body,
                 "cell": history[-1],
                 "number": len(history) - 1,
