@@ -2,9 +2,9 @@
 local displays = require "lunawarp.notebook.displays"
 local errors = require "lunawarp.util.errors"
 local folders = require "lunawarp.lab.exercise.folders"
+local ipynb = require "lunawarp.notebook.ipynb"
 local lfs = require "lfs"
 local native = require "lunawarp.native"
-local pasted = require "lunawarp.lab.run.pasted"
 local paths = require "lunawarp.util.paths"
 local sources = require "lunawarp.lab.run.sources"
 
@@ -22,10 +22,10 @@ function files.write_source(request, first_line)
   local name = request.words[1]
   if #request.words ~= 1 then error("%%source takes the name of one file, as in %%source kernel.cu", 0) end
   native.make_folder(paths.folder(name))
-  local text = pasted.at_line(name, request.body or "", first_line)
+  local text = ipynb.at_line(name, request.body or "", first_line)
   native.replace_file(name, text)
   from_cells[paths.absolute(name)] = text
-  return ("Saved %s%s\n"):format(name, os.date(pasted.SAVED_AT))
+  return ("Saved %s%s\n"):format(name, os.date(ipynb.SAVED_AT))
 end
 
 ---Unpacking the same package again puts back only what is missing, so that the answer stays.
@@ -34,9 +34,9 @@ end
 function files.open_lab(request)
   local name = request.words[1]
   if #request.words ~= 1 or name:find "/" then error("%%lab takes the lab's name, and its package below that", 0) end
-  local package, problem = pasted.unpack_lab(request.body or "")
+  local package, problem = ipynb.unpack_lab(request.body or "")
   if not package then error(problem, 0) end
-  local folder = name .. pasted.FOLDER_ENDING
+  local folder = name .. ipynb.FOLDER_ENDING
   if lfs.currentdir():match "[^/]*$" == folder then folder = "." end
   local stamp = native.digest((request.body:gsub("%s", "")))
   native.make_folder(folder)

@@ -1,6 +1,7 @@
 -- An input is a notebook. It gives files of text, or a clear message, both as a submission and as a lab.
+local ipynb = require "lunawarp.notebook.ipynb"
 local listing = require "lunawarp.grade.intake.listing"
-local pasted = require "lunawarp.lab.run.pasted"
+local notebook_answer = require "lunawarp.lab.run.notebook_answer"
 local require_clear = require "require_clear"
 
 local EXERCISE = {
@@ -16,8 +17,8 @@ local function check(files, problem)
 end
 
 return function(input)
-  check(pasted.open_notebooks(EXERCISE, { ["lab.ipynb"] = input }))
-  local package, problem = pasted.lab_of(input)
+  check(notebook_answer.extract(EXERCISE, { ["lab.ipynb"] = input }))
+  local package, problem = ipynb.lab_of(input)
   check(package, problem)
   for name in pairs(package or {}) do
     assert(not listing.climbs_out(name), name)

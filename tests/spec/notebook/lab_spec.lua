@@ -5,9 +5,9 @@ local belongings = require "lunawarp.lab.exercise.belongings"
 local course = require "lunawarp.lab.exercise.course"
 local files = require "lunawarp.notebook.files"
 local fixture = require "tests.spec.lab.fixture"
+local ipynb = require "lunawarp.notebook.ipynb"
 local json = require "dkjson"
 local notebook = require "lunawarp.lab.author.notebook"
-local pasted = require "lunawarp.lab.run.pasted"
 local paths = require "lunawarp.util.paths"
 local staging = require "lunawarp.lab.run.staging"
 local support = require "tests.support"
@@ -50,7 +50,7 @@ describe("a lab's notebook", function()
       local answer = staging.own_files(exercise, exercise:solution())
       local own = staging.own_files(exercise, { ["a.ipynb"] = solved(text, answer) })
       assert.same({ [exercise.submission[1]] = "\n" .. answer[exercise.submission[1]] }, own, name)
-      for relative in pairs(pasted.lab_of(text)) do
+      for relative in pairs(ipynb.lab_of(text)) do
         fixture.lacks(relative, "private")
       end
     end
@@ -105,7 +105,7 @@ describe("a lab's notebook", function()
       contains(text, "data:image/png;base64,cGljdHVyZQ==", [[%lunawarp a.cu <<< \"1 2\" # b]], "%lunawarp info",
         [[SOURCE = \"lunawarp.whl\"]])
       fixture.lacks(text, "SECRET")
-      for _, contents in pairs(pasted.lab_of(text)) do
+      for _, contents in pairs(ipynb.lab_of(text)) do
         fixture.lacks(contents, "SECRET")
       end
     end)

@@ -90,7 +90,7 @@ end
 ---@return lunawarp.lab.Temporary folder with the exercise that it carries
 local function unpack_notebook(path)
   if settings.sandbox then error("the notebook's own exercise would not be confined; name yours before it", 0) end
-  local files, problem = require("lunawarp.lab.run.pasted").lab_of(folders.read(path))
+  local files, problem = require("lunawarp.notebook.ipynb").lab_of(folders.read(path))
   if not files then error(("cannot check %s: %s"):format(path, problem), 0) end
   local folder = folders.temporary()
   folders.write_tree(folder.path, files)

@@ -1,13 +1,13 @@
 -- The students' package as one notebook: the task, a cell for each file to edit, and the check. The package itself is
--- in a cell too, so the notebook needs nothing beside it. lunawarp.lab.run.pasted reads it back.
+-- in a cell too, so the notebook needs nothing beside it. lunawarp.notebook.ipynb reads it back.
 local Exercise = require "lunawarp.lab.exercise"
 local base64 = require "lunawarp.util.base64"
 local check = require "lunawarp.lab.run.check"
 local errors = require "lunawarp.util.errors"
 local folders = require "lunawarp.lab.exercise.folders"
+local ipynb = require "lunawarp.notebook.ipynb"
 local json = require "dkjson"
 local native = require "lunawarp.native"
-local pasted = require "lunawarp.lab.run.pasted"
 local staging = require "lunawarp.lab.run.staging"
 local unicode = require "lunawarp.util.unicode"
 local zip = require "lunawarp.util.zip"
@@ -98,7 +98,7 @@ local function answer_cells(exercise)
   for position, name in ipairs(names) do
     local own_name, text = check.own_name(exercise, nil, name), text_of(starter[name]):gsub("\n+$", "")
     if not own_name:find "^[%w_./+-]+$" then own_name = '"' .. own_name .. '"' end
-    cells[position] = ("%%%%source %s\n%s"):format(own_name, text:find "%S" and text or pasted.placeholder(name))
+    cells[position] = ("%%%%source %s\n%s"):format(own_name, text:find "%S" and text or ipynb.placeholder(name))
   end
   return cells
 end

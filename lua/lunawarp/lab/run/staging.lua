@@ -4,6 +4,7 @@ local errors = require "lunawarp.util.errors"
 local folders = require "lunawarp.lab.exercise.folders"
 local lua_files = require "lunawarp.util.lua_files"
 local native = require "lunawarp.native"
+local notebook_answer = require "lunawarp.lab.run.notebook_answer"
 local pasted = require "lunawarp.lab.run.pasted"
 local sources = require "lunawarp.lab.run.sources"
 
@@ -206,7 +207,7 @@ end
 ---@return lunawarp.lab.Files? files all that is to be laid out
 ---@return string? problem
 local function gather(exercise, handed_in, support)
-  local opened, problem = pasted.open_notebooks(exercise, handed_in)
+  local opened, problem = notebook_answer.extract(exercise, handed_in)
   if not opened then return nil, problem end
   local files, others
   files, problem, others = choose(exercise, opened)
