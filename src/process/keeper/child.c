@@ -3,23 +3,30 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
+#define SYSTEM_PATH "/usr/bin:/bin"
+
 enum { OPEN_FILE_LIMIT = 1024, ROOM_FOR_OTHER_TASKS = 2048 };
 
 static bool set_environment(const KeeperJob *job, Error *error) {
     bool ok = true;
     if (job->plan.settings.confined) {
-        const char *const basics[][2] = {
-            {"PATH", "/usr/bin:/bin"}, {"HOME", job->scratch},   {"TMPDIR", job->scratch},
-            {"LANG", "C.UTF-8"},       {CONFINED_VARIABLE, "1"}, {"ASAN_OPTIONS", "detect_leaks=0"},
-        };
         char compiler[PATH_MAX];
         bool has_compiler = host_compiler_find(compiler);
+        char path[sizeof SYSTEM_PATH + PATH_MAX] = SYSTEM_PATH;
+        // A system with no compiler has no linker either, and that is then beside the chosen one.
+        if (has_compiler && compiler[0] == '/')
+            snprintf(path, sizeof path, SYSTEM_PATH ":%.*s", (int)(strrchr(compiler, '/') + 1 - compiler), compiler);
+        const char *const basics[][2] = {
+            {"PATH", path},      {"HOME", job->scratch},   {"TMPDIR", job->scratch},
+            {"LANG", "C.UTF-8"}, {CONFINED_VARIABLE, "1"}, {"ASAN_OPTIONS", "detect_leaks=0"},
+        };
         clearenv();
         if (has_compiler) ok = setenv(HOST_COMPILER_VARIABLE, compiler, true) == 0;
         for (size_t i = 0; i < LENGTH_OF(basics); i++)

@@ -54,17 +54,21 @@ static bool add_readable(Grants *grants, const char *path, Error *error) {
     return add(grants, real, GRANT_READ, true, error) && (!is_alias || add(grants, path, GRANT_READ, false, error));
 }
 
-// A GCC's own parts, and not the whole of its prefix, which may be someone's home.
+// A GCC's own parts, and not the whole of its prefix, which may be someone's home. Conda's brings its own C library and
+// linker, so it gets of its environment what the system's gets of /usr.
 static bool add_compiler(Grants *grants, const char *path, Error *error) {
-    static const char *const parts[] = {"lib/gcc", "libexec/gcc", "include/c++"};
+    static const char *const usual_parts[] = {"lib/gcc", "libexec/gcc", "include/c++", NULL};
+    static const char *const conda_parts[] = {
+        "bin", "include", "lib", "libexec", "x86_64-conda-linux-gnu", "aarch64-conda-linux-gnu", NULL};
     char real[PATH_MAX];
     if (!realpath(path, real)) return true; // nvcc says so
     if (!add(grants, real, GRANT_READ, false, error)) return false;
     if (strcmp(path, real) != 0 && !add(grants, path, GRANT_READ, false, error)) return false;
+    bool is_condas = strstr(strrchr(real, '/'), "-conda-linux-gnu-") != NULL;
     const char *prefix = dirname(dirname(real));
-    for (size_t i = 0; i < LENGTH_OF(parts); i++) {
+    for (const char *const *name = is_condas ? conda_parts : usual_parts; *name; name++) {
         char part[PATH_MAX];
-        snprintf(part, sizeof part, "%s/%s", prefix, parts[i]);
+        snprintf(part, sizeof part, "%s/%s", prefix, *name);
         if (!add(grants, part, GRANT_READ, false, error)) return false;
     }
     return true;

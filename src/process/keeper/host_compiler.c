@@ -5,7 +5,9 @@
 
 bool host_compiler_find(char path[PATH_MAX]) {
     const char *chosen = getenv(HOST_COMPILER_VARIABLE);
-    if (!chosen || !*chosen) return false;
+    bool is_named = chosen && *chosen;
+    if (!is_named && access("/usr/bin/g++", X_OK) == 0) return false;
+    if (!is_named) chosen = "g++";
     const char *folder = strchr(chosen, '/') ? NULL : getenv("PATH");
     while (folder && *folder) {
         const char *end = strchrnul(folder, ':');
@@ -14,5 +16,5 @@ bool host_compiler_find(char path[PATH_MAX]) {
         folder = *end ? end + 1 : end;
     }
     snprintf(path, PATH_MAX, "%s", chosen);
-    return true;
+    return is_named;
 }

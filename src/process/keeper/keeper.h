@@ -43,7 +43,8 @@ bool grants_check_permissions(const Grants *grants, Error *error);
 
 #define HOST_COMPILER_VARIABLE "NVCC_CCBIN"
 
-// The variable's value, with a bare name looked up in our PATH. False if it is not set.
+// The variable's value, with a bare name looked up in our PATH. If it is not set, and the system has no g++, the one in
+// our PATH. False if nothing is chosen.
 bool host_compiler_find(char path[PATH_MAX]);
 
 // landlock.c

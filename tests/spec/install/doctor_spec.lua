@@ -54,4 +54,18 @@ describe("NVCC_CCBIN", function()
     local result = support.lunawarp({ "--device", "sim", "--sandbox", program }, { env = env })
     assert.equal(7, result.status, result.stderr)
   end)
+
+  it("may be conda's, which gets its C library but not the rest of its environment", function()
+    local folder = host_compiler [[
+      cat "${0%/*}/../share/secret" 2>/dev/null >&2 && exit 1
+      exec /usr/bin/g++ -I"${0%/*}/../x86_64-conda-linux-gnu/sysroot" "$@"]]
+    local compiler = folder .. "/bin/x86_64-conda-linux-gnu-g++"
+    native.set_mode(support.write(compiler, support.read(folder .. "/my-g++")), "755")
+    support.write(folder .. "/x86_64-conda-linux-gnu/sysroot/chosen.h", "#define CHOSEN 7\n")
+    support.write(folder .. "/share/secret", "the answers")
+    local program = support.write(support.scratch() .. "/conda.cu",
+      "#include <chosen.h>\nint main() { return CHOSEN; }\n")
+    local result = support.lunawarp({ "--device", "sim", "--sandbox", program }, { env = { NVCC_CCBIN = compiler } })
+    assert.equal(7, result.status, result.stderr)
+  end)
 end)
