@@ -42,6 +42,18 @@ survey_machine() {
 # version_of PREFIX: prints such as 13.0, or nothing.
 version_of() { "$1/bin/nvcc" --version 2>/dev/null </dev/null | sed -n 's/.*release \([0-9.]*\),.*/\1/p'; }
 
+# is_whole PREFIX: NVIDIA's wheels are packages apart, of which pip may have changed some for another's sake, or found
+# some in another folder. Such a toolkit may still build a small program.
+is_whole() {
+    [[ $1 == */nvidia/cu13 ]] || return 0
+    local version
+    version=$(version_of "$1")
+    [[ -f $1/include/cublas_v2.h && -f $1/include/curand.h && -f $1/lib/libnvrtc-builtins.so.$version ]] &&
+        grep -qs "^#define CUDA_VERSION $((${version%.*} * 1000 + ${version#*.} * 10))" "$1/include/cuda.h"
+}
+
+has_host_compiler() { [[ -n ${NVCC_CCBIN:-} ]] || has_program g++; }
+
 # builds_program PREFIX: leaves nvcc's complaint in $complaint.
 builds_program() {
     local folder status=0
@@ -54,12 +66,15 @@ builds_program() {
     return "$status"
 }
 
-# take PREFIX: makes it $toolkit, if it suits.
+# take PREFIX: makes it $toolkit, if it suits. With no host compiler, it is taken for kernels alone.
 take() {
     [[ -n $1 && -x $1/bin/nvcc ]] || return
     [[ -z $gpu_needs_12 || $(version_of "$1") == 12.* ]] || return
-    [[ ! $1 -ef $wheels_prefix || -f $1/include/cublas_v2.h ]] || return # it lacks some of the wheels
-    if ! builds_program "$1"; then
+    if ! is_whole "$1"; then
+        say "of NVIDIA's wheels in $1, some are missing or of another version"
+        return 1
+    fi
+    if has_host_compiler && ! builds_program "$1"; then
         say "CUDA $(version_of "$1") in $1 cannot build a program here:"
         say "    $(grep -aim1 -E 'error|fatal' <<<"$complaint" || echo "${complaint%%$'\n'*}")"
         return 1
@@ -68,10 +83,9 @@ take() {
 }
 
 take_new_cuda_13() {
-    local versions=(13.0 13.4) version wheels installed
+    local versions=(13.0 13.4) version wheels installed=""
     ((glibc_minor < 42 && gcc_major < 16)) || versions=(13.4)
-    installed=$(version_of "$wheels_prefix") || true
-    [[ -f $wheels_prefix/include/cublas_v2.h ]] || installed=""
+    ! is_whole "$wheels_prefix" || installed=$(version_of "$wheels_prefix")
     [[ $installed != "${versions[-1]}" ]] || return # the newest has been tried
     for version in "${versions[@]}"; do
         [[ $version != "$installed" ]] || continue
@@ -142,7 +156,7 @@ prefix_used_by() {
 
 # install_toolkit_for PROGRAM: for `lunawarp install-toolkit`. The user's variables may still choose another toolkit.
 install_toolkit_for() {
-    satisfy "g++ has_program g++" || return
+    has_host_compiler || satisfy "g++ has_program g++" || say "going on without g++, which only host code needs"
     # The wheel's own Python has pip where the system's may not.
     ! "${1%/*}/python3" -c "import pip" 2>/dev/null || local PATH=${1%/*}:$PATH
     survey_machine
@@ -154,10 +168,10 @@ install_toolkit_for() {
     if [[ ! $(prefix_used_by "$1") -ef $toolkit ]]; then
         say "CUDA $(version_of "$toolkit") is installed, but another choice comes before it. To use it:"
         say "    export LUNAWARP_TOOLKIT=$(printf %q "$toolkit")"
-        [[ $toolkit != "$cuda_12_prefix" ]] || say "For programs on the simulator, lunawarp must be built with it" \
+        [[ $(version_of "$toolkit") != 12.* ]] || say "For programs on the simulator, lunawarp must be built with it" \
             "too: in a checkout, remove build/ and use scripts/run."
     else
-        say "CUDA $(version_of "$toolkit") in $toolkit builds a program, and will be used"
+        say "CUDA $(version_of "$toolkit") in $toolkit will be used"
     fi
-    install_nvdisasm_for "$1"
+    install_nvdisasm_for "$1" && has_host_compiler
 }

@@ -80,7 +80,8 @@ bool nvcc_check_setup(Job *job, const Pass *pass, const char *log, Error *error)
     if (strstr(log, "Failed to preprocess host compiler properties") && !is_in_sources(job, "host compiler properties"))
         return fail(error, ERROR_UNAVAILABLE,
                     "%s needs nvcc, which cannot run its host compiler; install g++, on Debian and Ubuntu with `sudo "
-                    "apt install g++`, or name another in NVCC_CCBIN. Kernels alone need none.\n%s",
+                    "apt install g++` or without root as conda-forge's cxx-compiler and binutils, or name another in "
+                    "NVCC_CCBIN. Kernels alone need none.\n%s",
                     name, log);
     if (first_error_is_users(job, log)) return true;
 

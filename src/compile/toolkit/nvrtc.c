@@ -29,6 +29,7 @@ static struct {
     int (*compile)(Program, int option_count, const char *const *options);
     int (*lowered_name)(Program, const char *expression, const char **symbol);
     const char *(*describe)(int);
+    int (*version)(int *major, int *minor);
     Product log, ptx, cubin;
 } nvrtc;
 
@@ -42,6 +43,7 @@ static const struct {
     {"nvrtcCompileProgram", (void *)&nvrtc.compile},
     {"nvrtcGetLoweredName", (void *)&nvrtc.lowered_name},
     {"nvrtcGetErrorString", (void *)&nvrtc.describe},
+    {"nvrtcVersion", (void *)&nvrtc.version},
     {"nvrtcGetProgramLogSize", (void *)&nvrtc.log.size},
     {"nvrtcGetProgramLog", (void *)&nvrtc.log.bytes},
     {"nvrtcGetPTXSize", (void *)&nvrtc.ptx.size},
@@ -59,16 +61,18 @@ static bool open_library(Job *job, Error *error) {
     if (!toolkit->nvrtc_path)
         return fail(error, ERROR_UNAVAILABLE, "the CUDA toolkit in %s has no libnvrtc; install it, or use nvcc",
                     toolkit->root);
-    // NVRTC opens this by its bare name, which works outside the loader's path only if it is already loaded.
-    const char *folder = folder_of(&job->pool, toolkit->nvrtc_path);
-    dlopen(pool_format(&job->pool, "%slibnvrtc-builtins.so.%d.%d", folder, toolkit->major, toolkit->minor), RTLD_LAZY);
-
     void *library = dlopen(toolkit->nvrtc_path, RTLD_LAZY);
     for (size_t i = 0; i < LENGTH_OF(functions); i++) {
         void *function = library ? dlsym(library, functions[i].name) : NULL;
         if (!function) return fail(error, ERROR_UNAVAILABLE, "cannot load NVRTC: %s", dlerror());
         memcpy(functions[i].slot, (void *)&function, sizeof function);
     }
+    // NVRTC opens this by its bare name, which works outside the loader's path only if it is already loaded. Among
+    // Python's packages, its version may be another than the headers'.
+    int major = 0, minor = 0;
+    nvrtc.version(&major, &minor);
+    const char *folder = folder_of(&job->pool, toolkit->nvrtc_path);
+    dlopen(pool_format(&job->pool, "%slibnvrtc-builtins.so.%d.%d", folder, major, minor), RTLD_LAZY);
     return true;
 }
 

@@ -10,7 +10,7 @@ local STAND_INS = {
   ["make-toolkit"] = [[
     mkdir -p "$1/bin" "$1/include" "$1/lib" && cd "$1"
     echo "#define CUDA_VERSION ${2%.*}0${2#*.}0" >include/cuda.h
-    touch include/cublas_v2.h "lib/libnvrtc.so.${2%.*}" bin/nvdisasm
+    touch include/cublas_v2.h include/curand.h "lib/libnvrtc.so.${2%.*}" "lib/libnvrtc-builtins.so.$2" bin/nvdisasm
     echo "#!/bin/sh
       test \$1 != --version || exec echo 'Cuda compilation tools, release $2, V'
       case \$BROKEN in *$2*) echo 'math.h(7): error: a clash'; exit 1 ;; esac" >bin/nvcc
@@ -76,6 +76,20 @@ describe("lunawarp install-toolkit #quick", function()
     assert.is_nil(said:find "installing")
   end)
 
+  for name, change in pairs {
+    ["lacks cuBLAS"] = "rm include/cublas_v2.h",
+    ["has a later NVRTC"] = "mv lib/libnvrtc-builtins.so.13.0 lib/libnvrtc-builtins.so.13.2",
+    ["has a later runtime"] = "echo '#define CUDA_VERSION 13020' >include/cuda.h",
+  } do
+    it("passes over a set of wheels that " .. name .. ", as the doctor advises", function()
+      local packages = home .. "/site-packages/nvidia/cu13"
+      local script = '"$0" "$1" 13.0 && cd "$1" && ' .. change
+      assert.equal(0, support.run({ "/bin/sh", "-c", script, home .. "/bin/make-toolkit", packages }).status)
+      contains(install { LUNAWARP_TOOLKIT = packages }, "some are missing or of another", "CUDA 13.0 is installed")
+      contains(run("doctor").stdout, "FAILED   toolkit", "wheels there are missing")
+    end)
+  end
+
   for name, gpu in pairs { driver = "550.54.14, 8.6", GPU = "580.65.06, 6.1" } do
     it("takes CUDA 12 for an old " .. name, function()
       contains(install { GPU = gpu }, "CUDA 12.9 is installed", "export LUNAWARP_TOOLKIT=", "toolkit12")
@@ -85,7 +99,7 @@ describe("lunawarp install-toolkit #quick", function()
   it("takes the CUDA 12 on PATH for an old driver, and downloads none", function()
     assert.equal(0, support.run({ home .. "/bin/make-toolkit", home .. "/cuda", "12.5" }).status)
     local said = install { GPU = "550.54.14, 7.5", PATH = home .. "/cuda/bin:" .. env.PATH }
-    contains(said, "CUDA 12.5 is installed", "export LUNAWARP_TOOLKIT=")
+    contains(said, "CUDA 12.5 is installed", "export LUNAWARP_TOOLKIT=", "must be built with it")
     assert.is_nil(said:find "installing CUDA")
   end)
 

@@ -67,8 +67,12 @@ describe("scripts/run #quick", function()
 
   it("builds with the installed toolkit where the one that is found fails, and tries them only once", function()
     local wheels = state .. "/lunawarp/toolkit/nvidia/cu13"
-    fixture.shell([[mkdir -p "$1/bin" "$1/include" && touch "$1/include/cublas_v2.h"]], wheels)
-    fixture.file(wheels .. "/bin/nvcc", '#!/bin/sh\necho tried >>"$STATE/log"\n', "755")
+    fixture.shell([[
+      mkdir -p "$1/bin" "$1/include" "$1/lib" && cd "$1" && echo "#define CUDA_VERSION 13000" >include/cuda.h
+      touch include/cublas_v2.h include/curand.h lib/libnvrtc-builtins.so.13.0]], wheels)
+    fixture.file(wheels .. "/bin/nvcc", [[#!/bin/sh
+      test "$1" != --version || exec echo "release 13.0, V13.0.88"
+      echo tried >>"$STATE/log"]], "755")
     fixture.file(state .. "/bin/nvcc", "#!/bin/sh\necho 'error: rsqrt'; exit 1\n", "755")
     assert.matches("cannot build a program here.*error: rsqrt", run("run").stderr)
     assert.same({ "tried\nbuild\n", wheels .. "\n" }, { log(), fixture.contents(state .. "/toolkit") })

@@ -3,6 +3,8 @@
 local devices = require "lunawarp.gpu.devices"
 local exit_status = require "lunawarp.cli.exit_status"
 local native = require "lunawarp.native"
+local own_source = require "lunawarp.util.own_source"
+local toolkit_folder = require "lunawarp.host.exec.toolkit_folder"
 
 local doctor = {}
 
@@ -73,8 +75,22 @@ local function check_toolkit()
   local toolkit, why_none = native.toolkit()
   if not toolkit then return failed(why_none) end
   local text = ("CUDA %s in %s"):format(toolkit.version, toolkit.root)
+  local script = own_source.path "scripts/lib/toolkit.sh"
+  if native.run { "/bin/bash", "-c", '. "$1" && is_whole "$2"', "bash", script, toolkit.root }.exit_code ~= 0 then
+    return failed(text .. "\nSome of NVIDIA's wheels there are missing, or of another version than the rest.", INSTALL)
+  end
   if toolkit.nvdisasm then return { state = "ok", text = text } end
   return failed(text .. " lacks nvdisasm, which predictions need", INSTALL)
+end
+
+---@param path string
+---@return lunawarp.doctor.Verdict
+local function check_program(path)
+  local remedy = "Run `lunawarp install-toolkit`, which installs g++ and a toolkit that suits this system. " ..
+    "NVCC_CCBIN names another host compiler."
+  local verdict = try({ "--device", "sim", path }, "built, and ran on the simulator", remedy)
+  if verdict.state ~= "ok" or toolkit_folder.find_program "readelf" then return verdict end
+  return failed("readelf is missing, so findings in host code have no lines", "Install binutils.")
 end
 
 ---@param ordinal integer
@@ -159,10 +175,7 @@ function doctor.run()
     local file = assert(io.open(path, "w"))
     assert(file:write(PROGRAM))
     assert(file:close())
-    local remedy = "Run `lunawarp install-toolkit`, which installs g++ and a toolkit that suits this system. " ..
-      "NVCC_CCBIN names another host compiler."
-    local verdict = try({ "--device", "sim", path }, "built, and ran on the simulator", remedy)
-    if report("program", verdict) then program = path end
+    if report("program", check_program(path)) then program = path end
   else
     report("kernel", skipped "it needs a toolkit")
     report("program", skipped "it needs a toolkit")

@@ -81,6 +81,9 @@ local function run_nvidias(run, words)
     words) --[[@as table]]
   command.environment = { PATH = toolkit_folder.path_without_ours(), COMPILER_PATH = run.toolkit .. "/linker" }
   local result = native.run(command)
+  if result.stderr:find "Failed to preprocess host compiler properties" then
+    result.stderr = result.stderr .. "lunawarp: nvcc cannot run its host compiler; `lunawarp doctor` tells what to do\n"
+  end
   -- Build systems learn from --verbose where the toolkit and its libraries are.
   local libraries = result.stderr:match "#%$ LIBRARIES= *([^\n]*[^\n ])"
   if libraries then

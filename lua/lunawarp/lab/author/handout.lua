@@ -15,6 +15,8 @@ local function expected_results(exercise, warn)
   for _, case in ipairs(grading.solve(exercise, { seed = seeds.PUBLIC }).cases) do
     if case.status == "skipped" then
       warn(("there is no GPU, so the package holds no results of t:reference for '%s'"):format(case.name))
+    elseif case.status == "error" then -- which is no verdict on the solution: g++ may be missing
+      error(("nothing was written, since in the case '%s' %s"):format(case.name, case.message), 0)
     elseif case.status ~= "passed" then
       error(("the solution does not pass the case '%s' (%s), so nothing was packaged:\n%s"):format(case.name,
         case.status, case.message), 0)
