@@ -34,7 +34,7 @@ typedef struct {
     Batches batches;
 } Generator;
 
-// Under the lock. It is loaded at its first use, and binds its own functions, so ours do not stand in for them there.
+// The library is loaded at its first use, which is under the lock.
 static void *real(const char *name) {
     static void *library;
     if (!library) library = dlopen(RANDOM_LIBRARY, RTLD_NOW | RTLD_LOCAL);
@@ -44,6 +44,14 @@ static void *real(const char *name) {
                     "install-toolkit`",
                     dlerror());
     return function;
+}
+
+static _Thread_local bool is_drawing;
+
+// On aarch64, NVIDIA's library calls curandGenerateSeeds and curandGeneratePoisson by their public names, which are
+// ours. Such a call has a generator of NVIDIA's, and must go back there.
+static bool is_called_by_nvidias(void) {
+    return is_drawing || runtime_is_locked_here();
 }
 
 static RandomStatus leave(RandomStatus status) {
@@ -162,6 +170,7 @@ RandomStatus curandSetQuasiRandomGeneratorDimensions(void *handle, unsigned dime
 }
 
 RandomStatus curandGenerateSeeds(void *handle) {
+    if (is_called_by_nvidias()) return REAL(curandGenerateSeeds)(handle);
     return RANDOM_CALL(REAL(curandGenerateSeeds)(real_of(handle)));
 }
 
@@ -218,7 +227,7 @@ typedef struct {
 // Of the thread's latest drawing, which has run by the time that it is queued, unless it was captured.
 static _Thread_local RandomStatus drawn;
 
-static RandomStatus draw(const Drawing *drawing, void *generator, void *numbers) {
+static RandomStatus call_nvidias(const Drawing *drawing, void *generator, void *numbers) {
     void *function = drawing->function;
     size_t count = drawing->count;
     switch (drawing->parameters) {
@@ -233,6 +242,13 @@ static RandomStatus draw(const Drawing *drawing, void *generator, void *numbers)
     default:
         return ((RandomStatus(*)(void *, void *, size_t))function)(generator, numbers, count);
     }
+}
+
+static RandomStatus draw(const Drawing *drawing, void *generator, void *numbers) {
+    is_drawing = true;
+    RandomStatus status = call_nvidias(drawing, generator, numbers);
+    is_drawing = false;
+    return status;
 }
 
 static RandomStatus draw_in_batches(Drawing drawing, char *numbers) {
@@ -325,6 +341,7 @@ DEFINE_NORMAL(LogNormal, float, TAKES_FLOATS)
 DEFINE_NORMAL(LogNormalDouble, double, TAKES_DOUBLES)
 
 RandomStatus curandGeneratePoisson(void *handle, unsigned *output, size_t count, double lambda) {
+    if (is_called_by_nvidias()) return REAL(curandGeneratePoisson)(handle, output, count, lambda);
     return generate((Drawing){DRAWING, .parameters = TAKES_LAMBDA, .first = lambda});
 }
 // NOLINTEND(readability-non-const-parameter,bugprone-macro-parentheses)
