@@ -48,8 +48,8 @@ static void *real(const char *name) {
 
 static _Thread_local bool is_drawing;
 
-// On aarch64, NVIDIA's library calls curandGenerateSeeds and curandGeneratePoisson by their public names, which are
-// ours. Such a call has a generator of NVIDIA's, and must go back there.
+// cuRAND 10.4.5 for aarch64 calls curandGenerateSeeds and curandGeneratePoisson by their public names, which are ours.
+// Such a call has a generator of NVIDIA's, and must go back there.
 static bool is_called_by_nvidias(void) {
     return is_drawing || runtime_is_locked_here();
 }
