@@ -88,7 +88,7 @@ Transaction transaction_for(Sm *sm, ReplayedWarp *warp, double time) {
     const MachineInstruction *instruction = warp->next;
     Transaction transaction = {
         .instruction = instruction, .time = time, .weight = warp->leg->weight, .account = account_of(sm, instruction)};
-    if (takes_request(instruction)) transaction.request = moved_request(sm, warp);
+    transaction.request = takes_request(instruction) ? moved_request(sm, warp) : (Request){.shape = NONE};
     transaction.skips = warp->skips;
     transaction.block_age = time - warp->place->visitor->start;
     return transaction;
