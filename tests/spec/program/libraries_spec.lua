@@ -62,7 +62,9 @@ describe("a library's routine", function()
 
   it("is NVIDIA's own for a trusted program on a GPU", function()
     local stdout, outcome = passes("product", {})
-    assert.same({ "24 cudaSuccess\n", support.on_gpu }, { stdout, #outcome.launches == 0 })
+    assert.equal("24 cudaSuccess\n", stdout)
+    if not support.on_gpu then return assert.equal(1, #outcome.operations:of "library") end
+    passes("runtime", {}) -- a call that has no stand-in
   end)
 
   it("runs confined", function()
