@@ -55,6 +55,7 @@ describe("the toolkit #quick", function()
       #include <string.h>
       static const char text[] = "nvrtc: error: failed to open libnvrtc-builtins.so.12.4.";
       int nvrtcCreateProgram(const void **program) { *program = text; return 0; }
+      int nvrtcVersion(int *major, int *minor) { *major = 12, *minor = 4; return 0; }
       int nvrtcCompileProgram(void) { return 7; }
       int nvrtcGetProgramLogSize(void *program, size_t *size) { *size = sizeof text; return 0; }
       int nvrtcGetProgramLog(void *program, char *log) { strcpy(log, text); return 0; }
