@@ -10,7 +10,8 @@
 ---@field [string] any
 local native = {}
 
-local gpu = {} --[[@as lunawarp]]
+---@type lunawarp
+local gpu = package.loaded.lunawarp
 
 -- These are public, and lua/library describes them.
 native.synchronize, native.dim3, native.cover = gpu.synchronize, gpu.dim3, gpu.cover

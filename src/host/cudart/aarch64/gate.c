@@ -93,7 +93,8 @@ static bool read_sites(const struct dl_phdr_info *library) {
 static int add_library(struct dl_phdr_info *library, size_t size, void *user) {
     (void)size;
     (void)user;
-    bool is_linker = library->dlpi_addr != 0 && library->dlpi_addr == getauxval(AT_BASE);
+    if (library->dlpi_addr == 0) return 0; // a program at a fixed address
+    bool is_linker = library->dlpi_addr == getauxval(AT_BASE);
     if (!is_linker && strcmp(basename(library->dlpi_name), "libc.so.6") != 0) return 0;
     size_t first = site_count;
     if (!read_sites(library) || site_count == first) return -1;
