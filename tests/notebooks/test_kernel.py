@@ -96,6 +96,14 @@ def test_a_line_is_split_as_by_a_shell(kernel):
     assert text_of(outputs) == "a#b|#c d||2\n"
 
 
+def test_nothing_is_taken_for_a_prompt_of_python(kernel):
+    body = ">>> (a, b);\n    >>> (c);\n... more\n"
+    kernel.run("%%source prompts.txt\n" + body)
+    assert Path("prompts.txt").read_text() == body
+    kernel.run('get_ipython().run_cell_magic("source", "prompts.txt", """called""")  # not\n"""\n%%source a\nb"""')
+    assert Path("prompts.txt").read_text() == "called"
+
+
 def test_the_stop_button_and_progress(kernel):
     outputs = kernel.run('%%lua\nkept = 7\nprint "begun"\nwhile true do end', when="begun")
     assert outputs[-1]["evalue"].endswith("interrupted")

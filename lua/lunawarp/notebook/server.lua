@@ -237,16 +237,28 @@ local function run_in_worker(cell, request, first_line)
   end
 end
 
+---IPython takes `>>>` and `...` at the start of a line for Python's prompts, and drops them from the body.
+---@param body string?
+---@param typed string? what follows the magic's line in the last cell, which is another if Python code calls the magic
+---@return string?
+local function with_prompts(body, typed)
+  local function without_prompts(text) return (text:gsub("[>.%s]+", "")) end
+  if not body or not typed or without_prompts(typed) ~= without_prompts(body) then return body end
+  return typed:gsub("%s+", "") == body:gsub("%s+", "") and body or typed:gsub("\n$", "") .. "\n"
+end
+
 ---@param cell lunawarp.notebook.Cell
 ---@param request lunawarp.notebook.Request
 local function run_cell(cell, request)
   assert(lfs.chdir(request.folder))
-  local above = ("\n" .. request.cell):match("^(.-)\n[ \t]*%%%%" .. request.kind) or ""
-  local first_line = select(2, above:gsub("\n", "")) + 2
+  local above, typed = ("\n" .. request.cell):match("^(.-)\n[ \t]*%%%%" .. request.kind .. "[^\n]*\n?(.*)")
+  local first_line = select(2, (above or ""):gsub("\n", "")) + 2
+  request.body = with_prompts(request.body, typed)
   if request.kind == "source" then return cell.transcript:add(files.write_source(request, first_line)) end
   if request.kind ~= "lab" then return run_in_worker(cell, request, first_line) end
-  local folder = files.open_lab(request)
+  local folder, notes = files.open_lab(request)
   reply { folder = folder }
+  cell.transcript:add(notes)
   cell.transcript:add(("The cells now run in %s/, which has the lab's files.\n"):format(folder:match "[^/]*$"))
 end
 

@@ -131,6 +131,61 @@ describe("a lab's notebook", function()
       assert.error_matches(function() files.open_lab(request) end, "damaged")
     end)
 
+    local function enter_lab()
+      local _ <close> = paths.enter(support.scratch())
+      return files.open_lab { words = { "sums" }, body = text:match '%%%%lab exercise\\n","(.-)"' }
+    end
+    local function save(name, body) return files.write_source({ words = { name }, body = body }, 1) end
+
+    it("loses nothing that was written in another tab", function()
+      local _ <close> = paths.enter(enter_lab())
+      fixture.lacks(save("starter.cu", "first") .. save("starter.cu", "second"), "kept")
+      for number = 1, 2 do
+        support.write("starter.cu", "edit " .. number)
+        contains(save("starter.cu", "second"), ("is kept as starter.cu.%d.bak"):format(number))
+      end
+      support.write("starter.cu", "edit 3")
+      support.write(".package", "an earlier one")
+      local _, notes = files.open_lab { words = { "sums" }, body = text:match '%%%%lab exercise\\n","(.-)"' }
+      contains(notes, "starter.cu.3.bak")
+      for number = 1, 3 do
+        assert.equal("edit " .. number, support.read(("starter.cu.%d.bak"):format(number)))
+      end
+    end)
+
+    it("tells of each file that the answer includes, and that the hand-in may lack", function()
+      local _ <close> = paths.enter(enter_lab())
+      save("starter.cu", '#include "kernel.cu"')
+      support.write("kernel.cu", '#include "table.txt"')
+      support.write("table.txt", "1")
+      contains(files.not_from_cells(), "kernel.cu may differ", "table.txt may differ")
+      save("kernel.cu", "")
+      assert.equal("lunawarp: kernel.cu is handed in only while its %%source cell is in the notebook\n",
+        files.not_from_cells())
+    end)
+
+    it("takes ~ for the home folder", function()
+      local home = support.scratch()
+      files.write_source({ words = { "~/a.cu" }, body = "mine", environment = { HOME = home } }, 1)
+      assert.equal("mine", support.read(home .. "/a.cu"))
+    end)
+
+    it("is told from the notebooks of other labs, and not from an earlier version of itself", function()
+      local function version(name, starter)
+        local carried = ipynb.lab_of(text)
+        carried["starter.cu"] = starter
+        return notebook.make(carried, name)
+      end
+      local right = solved(text, { ["starter.cu"] = fixture.RIGHT })
+      local other = version("products", "__global__ void multiply() {}")
+      for _, beside in ipairs { { "a.ipynb", other }, { "c.ipynb", solved(other, { ["starter.cu"] = "more" }) } } do
+        contains(staging.own_files(exercise, { ["b.ipynb"] = right, [beside[1]] = beside[2] })["add.cu"], fixture.RIGHT)
+      end
+      local earlier = solved(version("exercise", "// earlier"), { ["starter.cu"] = fixture.add "c[0] = 1;" })
+      contains(staging.own_files(exercise, { ["a.ipynb"] = text, ["b.ipynb"] = earlier })["add.cu"], "c[0] = 1;")
+      is(grade { ["a.ipynb"] = right, ["b.ipynb"] = earlier }, "compile-error", "both a.ipynb and b.ipynb")
+    end)
+
     it("is graded by its cell's lines, whatever lies beside it", function()
       local right = solved(text, { ["starter.cu"] = fixture.RIGHT })
       is(grade { ["a.ipynb"] = right, ["try.cu"] = "?", ["exercise.files/add.cu"] = "?" }, "passed")
@@ -179,7 +234,15 @@ describe("a lab's notebook", function()
       assert.equal("\nlower", answer(cell(SOURCE .. "upper", 1), cell(SOURCE .. "lower", 1)))
       assert.equal("\nlower", answer(cell(SOURCE .. "upper"), cell(SOURCE .. "lower")))
       assert.equal("\nmine", answer(cell(SOURCE .. "mine"), cell(SOURCE .. fixture.add "", 1)))
-      assert.equal("\nmine", answer(cell(SOURCE .. "old", 1), cell "%%writefile starter.cu\nmine"))
+      assert.equal("\nmine", answer(cell(SOURCE .. "mine", 1), cell "%%writefile starter.cu\ndraft"))
+      assert.equal("\nmine", answer(cell(SOURCE .. fixture.add "", 1), cell "%%writefile starter.cu\nmine"))
+      for _, elsewhere in ipairs { "../starter.cu", "/tmp/starter.cu", "~/starter.cu" } do
+        local copy = cell("%%source " .. elsewhere .. "\ncopy", 2)
+        assert.equal("\nmine", answer(cell(SOURCE .. "mine", 1), copy))
+        assert.equal("\nmine", answer(copy, cell(SOURCE .. "mine", 1)))
+        assert.equal("\ncopy", answer(cell(SOURCE .. fixture.add "", 1), copy))
+      end
+      assert.equal("\nnew", answer(cell(SOURCE .. "old", 1), cell("%%source ../exercise.files/starter.cu\nnew", 2)))
       assert.equal("\nmine", answer(cell(SOURCE .. "mine"), cell "%%writefile backup/starter.cu\nold"))
       assert.equal("\n\nmine", answer(cell("// Student 123\n" .. SOURCE .. "mine")))
     end)

@@ -33,7 +33,8 @@ local HOW_TO_ANSWER = [[
 ### Your answer
 
 A cell that starts with `%%source` is the file of that name. Keep that line, and run the cell after each change: that
-saves the file. Then run the check below it. When you are done, save the notebook, and hand it in as it is.
+saves the file. Then run the check below it. When you are done, save the notebook, and hand it in as it is. Only
+its cells are handed in. In Jupyter, `%lunawarp lab check ../NAME.ipynb` checks the saved notebook as grading reads it.
 
 Any other `lunawarp` command runs in a new cell with `%` in front. For the debugger, start a cell with
 `%%lunawarp debug …`, and write its commands on the lines below.]]
@@ -138,7 +139,7 @@ function notebook.make(files, name, requirement)
   add_cell(cells, "code", ("%%%%lab %s\n%s"):format(name, base64.encode(folders.read(scratch.path .. "/package.zip"))),
     { jupyter = { source_hidden = true } })
   add_cell(cells, "markdown", introduction or before)
-  add_cell(cells, "markdown", HOW_TO_ANSWER)
+  add_cell(cells, "markdown", (HOW_TO_ANSWER:gsub("NAME", name)))
   for _, text in ipairs(answer_cells(exercise)) do
     add_cell(cells, "code", text)
   end

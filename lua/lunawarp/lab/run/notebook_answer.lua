@@ -11,6 +11,7 @@ local RIVALS = "both %s and %s have %s, and they differ; hand in only one"
 ---@param cell lunawarp.lab.Cell
 ---@param is_lab boolean its notebook's cells run in the lab's folder, so their paths are the lab's
 ---@return string? name of the file that running it writes
+---@return boolean? is_elsewhere that file lies outside the lab's folder
 local function name_of(cell, is_lab)
   local options = cell.options:gsub("%s#.*", "")
   local is_pythons = cell.magic == "writefile" or cell.magic == "file"
@@ -18,7 +19,10 @@ local function name_of(cell, is_lab)
     options = options:gsub("%s%-%S+", "")
     local name = options:match '^%s*"(.-)"' or options:match "^%s*'(.-)'" or options:match "%S+"
     if not name then return nil end
-    if is_pythons and not is_lab or listing.climbs_out(name) then return name:match "[^/]+$" end
+    local climbs_out = listing.climbs_out(name) or name:find "^~/" ~= nil
+    local within_lab = climbs_out and is_lab and name:match(ipynb.FOLDER_ENDING:gsub("%p", "%%%0") .. "/(.+)")
+    if within_lab and not listing.climbs_out(within_lab) then return within_lab end
+    if is_pythons and not is_lab or climbs_out then return name:match "[^/]+$", is_lab end
     return (name:gsub("^%./+", ""))
   end
   if cell.magic and cell.magic:find "^cu" then
@@ -33,16 +37,19 @@ local function is_same_code(text, other)
   return native.decode_text(text):gsub("%s+", "") == native.decode_text(other):gsub("%s+", "")
 end
 
----Of two cells for one file, the one that was run last is what the student has checked. Execution counts would not
----tell, since they begin again at each restart.
----@param cell lunawarp.lab.Cell
----@param above lunawarp.lab.Cell
+---@alias lunawarp.lab.Writer { cell: lunawarp.lab.Cell, is_elsewhere: boolean }
+
+---Of two cells for one file, the `%%source` that was run last is what the student has checked, or else the check has
+---warned. Execution counts would not tell, since they begin again at each restart.
+---@param writer lunawarp.lab.Writer
+---@param above lunawarp.lab.Writer
 ---@param starter string? if the file is the answer. A copy of that is never meant
 ---@return boolean
-local function replaces(cell, above, starter)
-  if starter and is_same_code(above.body, starter) then return true end
-  if starter and is_same_code(cell.body, starter) then return false end
-  return cell.magic ~= "source" or cell.saved_at >= above.saved_at
+local function replaces(writer, above, starter)
+  if starter and is_same_code(above.cell.body, starter) then return true end
+  if starter and is_same_code(writer.cell.body, starter) then return false end
+  if writer.is_elsewhere ~= above.is_elsewhere then return above.is_elsewhere end
+  return writer.cell.saved_at >= above.cell.saved_at
 end
 
 ---The files that the notebook's cells write, and its other cells of CUDA under names of ours.
@@ -55,7 +62,8 @@ end
 local function files_of(cells, is_lab, starters)
   local files, names, is_ours, writers = {}, {}, {}, {}
   for position, cell in ipairs(cells) do
-    local name = name_of(cell, is_lab)
+    local name, is_elsewhere = name_of(cell, is_lab)
+    local writer = { cell = cell, is_elsewhere = is_elsewhere or false }
     local is_cuda = (cell.magic or ""):find "^cu" or cell.magic ~= "lua" and cell.body:find("__global__", 1, true)
     if not name and is_cuda then
       name = ("cell-%d.cu"):format(position)
@@ -63,9 +71,9 @@ local function files_of(cells, is_lab, starters)
     end
     local options = cell.options .. " "
     if name and files[name] and (options:find "%s%-a%s" or options:find "%s%-%-append%s") then
-      files[name] = files[name] .. "\n" .. cell.body
-    elseif name and (not files[name] or replaces(cell, writers[name], starters[name])) then
-      files[name], writers[name], names[#names + 1] = ipynb.at_line(name, cell.body, cell.first_line), cell, name
+      if writer.is_elsewhere == writers[name].is_elsewhere then files[name] = files[name] .. "\n" .. cell.body end
+    elseif name and (not files[name] or replaces(writer, writers[name], starters[name])) then
+      files[name], writers[name], names[#names + 1] = ipynb.at_line(name, cell.body, cell.first_line), writer, name
     end
   end
   return files, names, is_ours
@@ -94,7 +102,7 @@ end
 ---@class lunawarp.lab.Written what a notebook hands in
 ---@field notebook string its name
 ---@field files lunawarp.lab.Files without the cells that only try something out
----@field is_lab boolean it is a lab's notebook
+---@field lab? lunawarp.lab.Cell the `%%lab` cell, if it is a lab's notebook
 ---@field is_named boolean a cell says that it is the answer
 ---@field is_worked_on boolean it has an answer, and that is not the starter
 
@@ -114,17 +122,17 @@ end
 ---@param starters lunawarp.lab.Files
 ---@return lunawarp.lab.Written
 local function written_by(notebook, cells, wanted, starters)
-  local starter, is_lab = starters[wanted], false
+  local starter, lab = starters[wanted], nil
   for _, cell in ipairs(cells) do
-    is_lab = is_lab or cell.magic == "lab"
+    if not lab and cell.magic == "lab" then lab = cell end
   end
   local alias = "starter" .. (wanted:match "%.%w+$" or "")
-  local files, names, is_ours = files_of(cells, is_lab, { [wanted] = starter, [alias] = starter })
+  local files, names, is_ours = files_of(cells, lab ~= nil, { [wanted] = starter, [alias] = starter })
   local answer = files[wanted] and wanted or files[alias] and alias
   local is_named = answer ~= nil
   local likely = not answer and find_answers(wanted, starter, files, names) or {}
   -- A lab's notebook had a cell for the answer. If that is no longer marked, a choice might fall on an experiment.
-  if likely[1] and not (is_lab and likely[2]) then answer = likely[1] end
+  if likely[1] and not (lab and likely[2]) then answer = likely[1] end
   if answer and answer ~= wanted then files[wanted], files[answer] = files[answer], nil end
   for name in pairs(is_ours) do
     files[name] = nil
@@ -132,10 +140,38 @@ local function written_by(notebook, cells, wanted, starters)
   return {
     notebook = notebook,
     files = files,
-    is_lab = is_lab,
+    lab = lab,
     is_named = is_named,
     is_worked_on = answer ~= nil and find_difference(starters, files, starters) ~= nil,
   }
+end
+
+---@param lab lunawarp.lab.Cell
+---@param starter string
+---@return boolean
+local function carries(lab, starter)
+  for _, contents in pairs(ipynb.unpack_lab(lab.body) or {}) do
+    if is_same_code(contents, starter) then return true end
+  end
+  return false
+end
+
+---A course's notebooks share a folder, and the name of their answer. The exercise's folder may have any name by now, so
+---its notebook is known by the starter that it carries.
+---@param notebooks lunawarp.lab.Written[]
+---@param starter string
+---@return lunawarp.lab.Written[] kept all, if this lab's has no answer
+local function without_other_labs(notebooks, starter)
+  if #notebooks < 2 then return notebooks end
+  local is_ours, kept = {}, {}
+  for _, written in ipairs(notebooks) do
+    local lab = written.lab
+    if lab and written.is_worked_on and carries(lab, starter) then is_ours[lab.options] = true end
+  end
+  for _, written in ipairs(notebooks) do
+    if not next(is_ours) or not written.lab or is_ours[written.lab.options] then kept[#kept + 1] = written end
+  end
+  return kept
 end
 
 ---@param notebooks lunawarp.lab.Written[] at least one
@@ -176,11 +212,11 @@ local function join(files, written, wanted, starters)
   local has_source, has_wanted = false, false
   for _, name in ipairs(errors.names_of(files)) do
     local is_wanted = name:lower():match "[^/]*$" == wanted:lower():match "[^/]*$"
-    local is_working_copy = written.is_lab and name:find(ipynb.FOLDER_ENDING .. "/", 1, true)
+    local is_working_copy = written.lab and name:find(ipynb.FOLDER_ENDING .. "/", 1, true)
     local is_starter = is_alike(name, wanted) and is_same_code(files[name], starters[wanted])
     if is_working_copy or is_starter and written.is_worked_on then
       files[name] = nil
-    elseif is_wanted and is_answer and written.is_lab then
+    elseif is_wanted and is_answer and written.lab then
       if not is_same_code(files[name], written.files[wanted]) then
         return nil, RIVALS:format(written.notebook, name, wanted)
       end
@@ -230,7 +266,7 @@ function notebook_answer.extract(exercise, handed_in)
     end
   end
   local written, problem
-  if notebooks[1] then written, problem = choose_notebook(notebooks, starters) end
+  if notebooks[1] then written, problem = choose_notebook(without_other_labs(notebooks, starters[wanted]), starters) end
   if problem then return nil, problem end
   if damage and not has_source and not (written and written.is_worked_on) then return nil, damage end
   if not written then return files end
