@@ -3,7 +3,8 @@
 
 #include <signal.h>
 #include <string.h>
-#include <time.h>
+#include <sys/times.h>
+#include <unistd.h>
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
 
@@ -21,10 +22,17 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
     return 0;
 }
 
+// With the children's: a target may spend most of its time in a compiler.
+static long cpu_seconds_used(void) {
+    struct tms used;
+    times(&used);
+    return (used.tms_utime + used.tms_stime + used.tms_cutime + used.tms_cstime) / sysconf(_SC_CLK_TCK);
+}
+
 // libFuzzer's own limit is on the wall clock, which says little on a busy machine. It ends in good order on SIGUSR1.
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static unsigned runs;
-    if (++runs % 64 == 0 && clock() / CLOCKS_PER_SEC >= cpu_seconds) raise(SIGUSR1);
+    if (++runs % 64 == 0 && cpu_seconds_used() >= cpu_seconds) raise(SIGUSR1);
     target_run(target, data, size);
     return 0;
 }

@@ -83,7 +83,7 @@ static Loan take_loan(WireReader *reader, uint32_t number) {
                    .bytes = loan.bytes,
                    .kind = loan.kind,
                    .owner = OWNER_CALLER,
-                   .memory = {loan.address}};
+                   .memory = {.address = loan.address}};
     snprintf(block.site.name, sizeof block.site.name, "%s", wire_get_string(reader));
     if (loan.kind == MEMORY_HOST) {
         loan.pointer = fetch_buffer(HOST_FIRST_BUFFER_BLOCK + number, loan.bytes);
