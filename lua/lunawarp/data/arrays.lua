@@ -8,6 +8,7 @@ local arrays = {}
 arrays.MOST_BYTES = 1 << 30
 
 local ON_HOST = { memory = "host" }
+local MOST_SPAN = 1 << 61
 
 ---@class lunawarp.ByteLayout
 ---@field type string
@@ -21,8 +22,12 @@ local ON_HOST = { memory = "host" }
 ---@return lunawarp.Buffer
 function arrays.from_bytes(bytes, position, layout)
   local needed = select(3, native.describe_type(layout.type)) + 0.0
+  local span = needed -- which an empty array has too
   for _, size in ipairs(layout.shape) do
-    needed = needed * size
+    needed, span = needed * size, span * math.max(size, 1)
+  end
+  if needed == 0 and span > MOST_SPAN then
+    errors.raise("its header is damaged: no array has the shape %s", table.concat(layout.shape, "x"))
   end
   if needed > #bytes - position + 1 then
     errors.raise("it is cut short: %s values take %.0f bytes, but %d follow the header",

@@ -121,6 +121,7 @@ static bool fetch(const ProgramService *service, WireReader *message, Text *repl
         length = image->variable_bytes;
     }
     if ((!loan && block >= HOST_FIRST_BUFFER_BLOCK) || offset > length) return false;
+    if (offset == length) return true; // an empty block has no address
     text_append_bytes(reply, bytes + offset, length - offset < HOST_CHUNK_BYTES ? length - offset : HOST_CHUNK_BYTES);
     return true;
 }
