@@ -1,5 +1,6 @@
 #include "fuzz.h"
 
+#include "model/predict.h"
 #include "sim/sim.h"
 
 #include <ctype.h>
@@ -118,7 +119,7 @@ Timeline *small_simulator(void) {
                                                 .totalConstMem = 64 << 10,
                                                 .totalGlobalMem = 4 << 20};
     Error error;
-    Device *device = sim_device_open(&properties, &error);
+    Device *device = model_device_open(&properties, &error);
     Timeline *timeline = device ? timeline_open(device, &error) : NULL;
     REQUIRE(timeline);
     device = timeline_device(timeline);

@@ -10,6 +10,17 @@ arrays.MOST_BYTES = 1 << 30
 local ON_HOST = { memory = "host" }
 local MOST_SPAN = 1 << 61
 
+---No length of a file bounds the other sizes of an array that has a size of 0.
+---@param type string
+---@param shape integer[]
+local function check_empty(type, shape)
+  local span = select(3, native.describe_type(type)) + 0.0
+  for _, size in ipairs(shape) do
+    span = span * math.max(size, 1)
+  end
+  if span > MOST_SPAN then errors.raise("its header gives an impossible shape, %s", table.concat(shape, "x")) end
+end
+
 ---@class lunawarp.ByteLayout
 ---@field type string
 ---@field shape integer[]
@@ -22,13 +33,10 @@ local MOST_SPAN = 1 << 61
 ---@return lunawarp.Buffer
 function arrays.from_bytes(bytes, position, layout)
   local needed = select(3, native.describe_type(layout.type)) + 0.0
-  local span = needed -- which an empty array has too
   for _, size in ipairs(layout.shape) do
-    needed, span = needed * size, span * math.max(size, 1)
+    needed = needed * size
   end
-  if needed == 0 and span > MOST_SPAN then
-    errors.raise("its header is damaged: no array has the shape %s", table.concat(layout.shape, "x"))
-  end
+  if needed == 0 then check_empty(layout.type, layout.shape) end
   if needed > #bytes - position + 1 then
     errors.raise("it is cut short: %s values take %.0f bytes, but %d follow the header",
       table.concat(layout.shape, "x"), needed, math.max(0, #bytes - position + 1))
@@ -87,6 +95,7 @@ end
 ---@return lunawarp.Buffer
 function Collector:finish(shape)
   if self.values[1] then self:pack() end
+  if self.count == 0 then check_empty(self.scalar, shape) end
   return self.packed:view(0, self.count):as(self.scalar, shape)
 end
 
