@@ -1,6 +1,7 @@
 -- Host buffers of plain numbers, which the data formats make and take.
 local errors = require "lunawarp.util.errors"
 local native = require "lunawarp.native"
+local text = require "lunawarp.data.text"
 
 local arrays = {}
 
@@ -57,6 +58,7 @@ end
 local Collector = {}
 Collector.__index = Collector
 
+local WIDE_INTEGERS = { ["long long"] = "int64", ["unsigned long long"] = "uint64" }
 local PIECE_VALUES, COLLECTION_KIB = 1 << 12, 4096
 
 ---@param type string
@@ -85,7 +87,14 @@ end
 
 ---@param value number
 ---@param line integer
-function Collector:add(value, line)
+---@param word? string as `text.number` gives it
+function Collector:add(value, line, word)
+  local wide = WIDE_INTEGERS[self.scalar]
+  if wide then
+    local exact = text.exact_64(value, word, wide)
+    if not exact then errors.raise("line %d: %s does not fit %s", line, text.quoted(word or tostring(value)), wide) end
+    value = exact --[[@as number]]
+  end
   local count = #self.values + 1
   self.values[count], self.lines[count] = value, line
   if count == PIECE_VALUES then self:pack() end

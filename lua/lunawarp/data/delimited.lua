@@ -39,6 +39,7 @@ end
 ---@param cell string
 ---@param decimal string
 ---@return number?
+---@return string? word as `text.number` gives it
 local function read_number(cell, decimal)
   if not cell:find(decimal == "." and "[, ']" or "[., ']") then return text.number(cell) end
   local whole, fraction = cell:match("^([^" .. decimal .. "]*)(.*)$")
@@ -322,7 +323,8 @@ local function read_table(next_row, delimiter, decimal, options, text_bytes)
       if row[column] ~= "" then refuse_cell(first, column) end
     end
     for column = margin + 1, #row do
-      values:add(read_number(row[column], decimal) or refuse_cell(row, column) --[[@as number]], row.line)
+      local value, word = read_number(row[column], decimal)
+      values:add(value or refuse_cell(row, column) --[[@as number]], row.line, word)
     end
     if #row ~= #first then refuse_ragged(row, first, delimiter) end
     count = count + 1

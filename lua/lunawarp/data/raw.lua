@@ -29,7 +29,7 @@ function raw.decode(bytes, options)
     if shape then
       for word in line:gmatch "%S+" do
         local value = text.number(word) or errors.raise("line %d: %s is not a number", number, text.quoted(word))
-        values:add(value --[[@as number]], number)
+        values:add(value --[[@as number]], number, word)
         count = count + 1
       end
     elseif line:find "%S" then

@@ -6,6 +6,7 @@ local unicode = require "lunawarp.util.unicode"
 local text = {}
 
 local SPECIAL = { nan = math.abs(0 / 0), inf = math.huge, infinity = math.huge }
+local LARGEST = { int64 = "9223372036854775807", ["int64-"] = "9223372036854775808", uint64 = "18446744073709551615" }
 local LONGEST_QUOTED = 40
 local TYPESET = { ["\u{2212}"] = "-", ["\u{A0}"] = " ", ["\u{202F}"] = " ", ["\u{FEFF}"] = "" }
 
@@ -30,16 +31,33 @@ end
 
 ---@param word string with a decimal point, if any
 ---@return number?
+---@return string? word for `exact_64`
 function text.number(word)
   local number = tonumber(word)
   if number then
     if word:find "[xX]" then return nil end
     if number == 0 and word:find "^%-" then return -0.0 end
-    return number
+    return number, word
   end
   local sign, name = word:lower():match "^([-+]?)(%a+)$"
   if not SPECIAL[name] then return nil end
   return (sign == "-" and -1 or 1) * SPECIAL[name]
+end
+
+---Lua reads digits as a float if they pass 2^63 or end in ".0", which loses the last of them.
+---@param number number
+---@param word string? both as `number` gives them
+---@param scalar "int64"|"uint64"
+---@return number? exact with the bits of a uint64 in an integer; nil if it is out of range
+function text.exact_64(number, word, scalar)
+  if scalar == "uint64" and number < 0 then return nil end
+  if math.type(number) == "integer" then return number end
+  local sign, digits = (word or ""):match "^%s*([-+]?)0*(%d+)%.?0*%s*$"
+  if not digits then return number end
+  local most = LARGEST[scalar .. (sign == "-" and "-" or "")]
+  if #digits > #most or #digits == #most and digits > most then return nil end
+  local whole = tonumber("0" .. digits:sub(1, -2)) * 10 + tonumber(digits:sub(-1))
+  return sign == "-" and -whole or whole
 end
 
 ---Part of a file, for a message: short, valid UTF-8, and on one line.

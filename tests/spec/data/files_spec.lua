@@ -35,6 +35,21 @@ describe(".npy #quick", function()
     assert.equal(support.read(FILES .. "little-i4.npy"), support.read(saved(buffer, "npy")))
   end)
 
+  it("reads every digit of a 64-bit integer from text", function()
+    for format, header in pairs { csv = "", raw = "1\n" } do
+      local function read(word, type) return gpu.decode(header .. word .. "\n", format, { type = type })[0] end
+      assert.equal(-1, read("18446744073709551615", "uint64"))
+      assert.equal(math.mininteger + 1, read("9223372036854775809", "uint64"))
+      assert.equal(math.mininteger, read("-9223372036854775808", "int64"))
+      assert.equal((1 << 53) + 1, read("9007199254740993.0", "int64"))
+      assert.equal(100, read("1e2", "uint64"))
+      for word, type in pairs { ["18446744073709551616"] = "uint64", ["-1"] = "uint64",
+        ["9223372036854775808"] = "int64", ["-9223372036854775809"] = "int64" } do
+        support.fails(function() read(word, type) end, word, "does not fit " .. type)
+      end
+    end
+  end)
+
   it("converts to a type that holds the values", function()
     assert.same({ "float", { 2, 3, 4 }, counting(24) },
       described(gpu.read(FILES .. "little-i4.npy", { type = "float" })))
