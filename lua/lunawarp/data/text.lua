@@ -44,19 +44,23 @@ function text.number(word)
   return (sign == "-" and -1 or 1) * SPECIAL[name]
 end
 
----Lua reads digits as a float if they pass 2^63 or end in ".0", which loses the last of them.
+---Lua reads digits as a float if they pass 2^63 or have a point or an exponent, which loses the last of them.
 ---@param number number
 ---@param word string? both as `number` gives them
 ---@param scalar "int64"|"uint64"
----@return number? exact with the bits of a uint64 in an integer; nil if it is out of range
+---@return number? exact with the bits of a uint64 in an integer; nil if it does not fit
 function text.exact_64(number, word, scalar)
   if scalar == "uint64" and number < 0 then return nil end
-  if math.type(number) == "integer" then return number end
-  local sign, digits = (word or ""):match "^%s*([-+]?)0*(%d+)%.?0*%s*$"
-  if not digits then return number end
+  local size = math.abs(number)
+  if math.type(number) == "integer" or not (size >= 2 ^ 53 and size <= 2 ^ 64) then return number end
+  local sign, before, after, exponent = (word or ""):match "^%s*([-+]?)(%d*)%.?(%d*)[eE]?([-+]?%d*)"
+  local point = #before + (tonumber(exponent) or 0)
+  local written = before .. after .. ("0"):rep(point)
+  if written:find("[1-9]", point + 1) then return nil end
+  local digits = written:sub(1, point):match "[1-9].*"
   local most = LARGEST[scalar .. (sign == "-" and "-" or "")]
   if #digits > #most or #digits == #most and digits > most then return nil end
-  local whole = tonumber("0" .. digits:sub(1, -2)) * 10 + tonumber(digits:sub(-1))
+  local whole = tonumber(digits:sub(1, -2)) * 10 + tonumber(digits:sub(-1))
   return sign == "-" and -whole or whole
 end
 

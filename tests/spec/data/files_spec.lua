@@ -42,8 +42,12 @@ describe(".npy #quick", function()
       assert.equal(math.mininteger + 1, read("9223372036854775809", "uint64"))
       assert.equal(math.mininteger, read("-9223372036854775808", "int64"))
       assert.equal((1 << 53) + 1, read("9007199254740993.0", "int64"))
-      assert.equal(100, read("1e2", "uint64"))
+      for _, word in ipairs { "9.007199254740993E+15", ".09007199254740993e17", "90071992547409930e-1" } do
+        assert.equal((1 << 53) + 1, read(word, "int64"))
+      end
+      assert.equal(1000000000000000000, read("1e18", "uint64"))
       for word, type in pairs { ["18446744073709551616"] = "uint64", ["-1"] = "uint64",
+        ["9007199254740993.5"] = "int64",
         ["9223372036854775808"] = "int64", ["-9223372036854775809"] = "int64" } do
         support.fails(function() read(word, type) end, word, "does not fit " .. type)
       end
