@@ -1,7 +1,6 @@
 #include "fuzz.h"
 
 #include "model/predict.h"
-#include "sim/sim.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -154,11 +154,7 @@ end
 ---@param bytes string
 ---@return string copy its path
 local function keep_copy(path, bytes)
-  local copy, number = path .. ".bak", 1
-  while lfs.symlinkattributes(copy) do
-    number = number + 1
-    copy = ("%s.bak%d"):format(path, number)
-  end
+  local copy = paths.first_unused(function(number) return path .. ".bak" .. (number > 1 and number or "") end)
   write_whole(copy, function(write) write(bytes) end)
   return copy
 end

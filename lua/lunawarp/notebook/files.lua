@@ -25,12 +25,7 @@ local packaged = {} ---@type table<string, table<string, boolean>> the names in 
 local function keep_edits(path, replacement)
   local contents = paths.read(path)
   if not contents or contents == replacement or contents == from_cells[paths.absolute(path)] then return "" end
-  local number = 0
-  local copy
-  repeat
-    number = number + 1
-    copy = ("%s.%d.bak"):format(path, number)
-  until not paths.exists(copy)
+  local copy = paths.first_unused(function(number) return ("%s.%d.bak"):format(path, number) end)
   native.replace_file(copy, contents)
   return ("What %s held before is kept as %s\n"):format(path, copy)
 end

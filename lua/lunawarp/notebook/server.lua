@@ -244,7 +244,8 @@ end
 local function with_prompts(body, typed)
   local function without_prompts(text) return (text:gsub("[>.%s]+", "")) end
   if not body or not typed or without_prompts(typed) ~= without_prompts(body) then return body end
-  return typed:gsub("%s+", "") == body:gsub("%s+", "") and body or typed:gsub("\n$", "") .. "\n"
+  if typed:gsub("%s+", "") == body:gsub("%s+", "") then return body end -- none was dropped
+  return typed:gsub("\n$", "") .. "\n"
 end
 
 ---@param cell lunawarp.notebook.Cell

@@ -55,6 +55,17 @@ function paths.exists(path)
   return mode ~= nil or code == PERMISSION_DENIED
 end
 
+---The first of the paths for 1, 2, 3 and so on that nothing has, not even a broken link.
+---@param path_for fun(number: integer): string
+---@return string
+function paths.first_unused(path_for)
+  local number = 1
+  while lfs.symlinkattributes(path_for(number)) do
+    number = number + 1
+  end
+  return path_for(number)
+end
+
 ---The one way to say that a file or folder that the user named is not there.
 ---@param path string
 ---@param role? string what it was named as: "the exercise"

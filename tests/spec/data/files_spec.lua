@@ -35,25 +35,6 @@ describe(".npy #quick", function()
     assert.equal(support.read(FILES .. "little-i4.npy"), support.read(saved(buffer, "npy")))
   end)
 
-  it("reads every digit of a 64-bit integer from text", function()
-    for format, header in pairs { csv = "", raw = "1\n" } do
-      local function read(word, type) return gpu.decode(header .. word .. "\n", format, { type = type })[0] end
-      assert.equal(-1, read("18446744073709551615", "uint64"))
-      assert.equal(math.mininteger + 1, read("9223372036854775809", "uint64"))
-      assert.equal(math.mininteger, read("-9223372036854775808", "int64"))
-      assert.equal((1 << 53) + 1, read("9007199254740993.0", "int64"))
-      for _, word in ipairs { "9.007199254740993E+15", ".09007199254740993e17", "90071992547409930e-1" } do
-        assert.equal((1 << 53) + 1, read(word, "int64"))
-      end
-      assert.equal(1000000000000000000, read("1e18", "uint64"))
-      for word, type in pairs { ["18446744073709551616"] = "uint64", ["-1"] = "uint64",
-        ["9007199254740993.5"] = "int64",
-        ["9223372036854775808"] = "int64", ["-9223372036854775809"] = "int64" } do
-        support.fails(function() read(word, type) end, word, "does not fit " .. type)
-      end
-    end
-  end)
-
   it("converts to a type that holds the values", function()
     assert.same({ "float", { 2, 3, 4 }, counting(24) },
       described(gpu.read(FILES .. "little-i4.npy", { type = "float" })))
@@ -89,7 +70,26 @@ describe("a table of text #quick", function()
     ["UTF-16"] = "\255\254" .. ("1.5\t-2\r\n3000\t0.25\r\n"):gsub(".", "%0\0"),
   }
   for name, content in pairs(spellings) do
-    it("is read with " .. name, function() assert.same(TABLE, described(gpu.decode(content, "csv"))) end)
+    it("reads every digit of a 64-bit integer from text", function()
+    for format, header in pairs { csv = "", raw = "1\n" } do
+      local function read(word, type) return gpu.decode(header .. word .. "\n", format, { type = type })[0] end
+      assert.equal(-1, read("18446744073709551615", "uint64"))
+      assert.equal(math.mininteger + 1, read("9223372036854775809", "uint64"))
+      assert.equal(math.mininteger, read("-9223372036854775808", "int64"))
+      assert.equal((1 << 53) + 1, read("9007199254740993.0", "int64"))
+      for _, word in ipairs { "9.007199254740993E+15", ".09007199254740993e17", "90071992547409930e-1" } do
+        assert.equal((1 << 53) + 1, read(word, "int64"))
+      end
+      assert.equal(1000000000000000000, read("1e18", "uint64"))
+      for word, type in pairs { ["18446744073709551616"] = "uint64", ["-1"] = "uint64",
+        ["9007199254740993.5"] = "int64",
+        ["9223372036854775808"] = "int64", ["-9223372036854775809"] = "int64" } do
+        support.fails(function() read(word, type) end, word, "does not fit " .. type)
+      end
+    end
+  end)
+
+  it("is read with " .. name, function() assert.same(TABLE, described(gpu.decode(content, "csv"))) end)
   end
 
   it("is one-dimensional if it has one column, and keeps large integers exact", function()

@@ -100,6 +100,7 @@ describe("a lab's notebook", function()
       text, path = package(exercise.folder, "--install", "lunawarp.whl")
     end)
     local function grade(handed_in) return fixture.grade(exercise, handed_in) end
+    local function lab_request() return { words = { "sums" }, body = text:match '%%%%lab exercise\\n","(.-)"' } end
 
     it("has the task with its pictures and commands, and only the students' package", function()
       contains(text, "data:image/png;base64,cGljdHVyZQ==", [[%lunawarp a.cu <<< \"1 2\" # b]], "%lunawarp info",
@@ -112,7 +113,7 @@ describe("a lab's notebook", function()
 
     it("unpacks again without undoing the answer", function()
       local _ <close> = paths.enter(support.scratch())
-      local request = { words = { "sums" }, body = text:match '%%%%lab exercise\\n","(.-)"' }
+      local request = lab_request()
       local folder = files.open_lab(request)
       support.write(folder .. "/starter.cu", "mine")
       os.remove(folder .. "/exercise.lua")
@@ -133,7 +134,7 @@ describe("a lab's notebook", function()
 
     local function enter_lab()
       local _ <close> = paths.enter(support.scratch())
-      return files.open_lab { words = { "sums" }, body = text:match '%%%%lab exercise\\n","(.-)"' }
+      return files.open_lab(lab_request())
     end
     local function save(name, body) return files.write_source({ words = { name }, body = body }, 1) end
 
@@ -146,7 +147,7 @@ describe("a lab's notebook", function()
       end
       support.write("starter.cu", "edit 3")
       support.write(".package", "an earlier one")
-      local _, notes = files.open_lab { words = { "sums" }, body = text:match '%%%%lab exercise\\n","(.-)"' }
+      local _, notes = files.open_lab(lab_request())
       contains(notes, "starter.cu.3.bak")
       for number = 1, 3 do
         assert.equal("edit " .. number, support.read(("starter.cu.%d.bak"):format(number)))
